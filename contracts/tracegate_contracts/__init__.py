@@ -1,0 +1,1 @@
+"""What is promised: pure models and rules. Internal: see `tracegate` for the public API."""

@@ -1,0 +1,160 @@
+"""What the gate measured. It holds no judgment, so it can be judged again under another policy."""
+
+from collections.abc import Iterable
+from enum import StrEnum
+from fractions import Fraction
+from typing import Self
+
+from tracegate_contracts.change import Change
+from tracegate_contracts.errors import UnmeasurableError
+from tracegate_contracts.model import Model
+
+
+class Gap(Model):
+    """Why something could not be measured, and the invariants that needed it."""
+
+    invariants: tuple[str, ...]
+    code: str
+    reason: str
+    evidence: str
+    remedy: str
+    path: str | None = None
+    line: int | None = None
+
+    @classmethod
+    def of(cls, error: UnmeasurableError, invariants: Iterable[str], path: str | None = None) -> Self:
+        return cls(
+            invariants=tuple(invariants),
+            code=error.code,
+            reason=error.reason,
+            evidence=error.evidence,
+            remedy=error.remedy,
+            path=path,
+            line=error.line,
+        )
+
+
+class FailedTest(Model):
+    id: str
+    path: str | None
+    line: int | None
+    message: str
+    passed_again: bool = False
+
+
+class Suite(Model):
+    passed: int
+    skipped: int
+    failures: tuple[FailedTest, ...] = ()
+
+
+class Coverage(Model):
+    statements: tuple[int, ...]
+    missing_statements: tuple[int, ...]
+    # From line, to line. A negative target is the function's exit.
+    branches: tuple[tuple[int, int], ...]
+    missing_branches: tuple[tuple[int, int], ...]
+
+    @property
+    def share(self) -> Fraction:
+        total = len(self.statements) + len(self.branches)
+        missing = len(self.missing_statements) + len(self.missing_branches)
+        return Fraction(total - missing, total) if total else Fraction(1)
+
+    def on(self, lines: Iterable[int]) -> "Coverage":
+        wanted = set(lines)
+        return Coverage(
+            statements=tuple(line for line in self.statements if line in wanted),
+            missing_statements=tuple(line for line in self.missing_statements if line in wanted),
+            branches=tuple(arc for arc in self.branches if arc[0] in wanted),
+            missing_branches=tuple(arc for arc in self.missing_branches if arc[0] in wanted),
+        )
+
+
+class Symbol(Model):
+    id: str
+    path: str
+    line: int
+    # Every line of each changed statement; for a deletion, of the statements beside it.
+    changed_lines: tuple[int, ...]
+    complexity: int
+    base_complexity: int | None = None
+    coverage: Coverage | None = None
+    # Every one of its mutants has a status.
+    mutated: bool = False
+
+    @property
+    def crap(self) -> Fraction | None:
+        if self.coverage is None:
+            return None
+        return self.complexity**2 * (1 - self.coverage.share) ** 3 + self.complexity
+
+
+class Status(StrEnum):
+    KILLED = "killed"
+    TIMEOUT = "timeout"
+    SURVIVED = "survived"
+    UNCOVERED = "uncovered"
+    SUPPRESSED = "suppressed"
+    UNDETERMINED = "undetermined"
+
+
+class Mutant(Model):
+    id: str
+    symbol: str
+    line: int
+    status: Status
+    killed_by: str | None = None
+    patch: str
+    operator: str
+    description: str
+    # The patch's removed and added lines alone, for people.
+    excerpt: str
+    on_changed_line: bool
+    # The rule that suppressed it, or why it has no result.
+    note: str | None = None
+    # For a survivor: the first few tests that ran it, and how many there were.
+    ran_by: tuple[str, ...] = ()
+    ran_by_count: int = 0
+
+
+class Duplicate(Model):
+    """A changed function, and another function that is like it."""
+
+    id: str
+    symbol: str
+    other: str
+    other_line: int
+    similarity: float
+    # How alike the two were on the base, if both were there.
+    base_similarity: float | None = None
+    waived: bool = False
+
+
+class HarnessEdit(Model):
+    """An edit to something that judges the change: a test, a setting, a hook, the policy."""
+
+    code: str
+    # What was edited, in terms that outlast rewording and moved lines. It names the finding.
+    subject: str
+    path: str | None = None
+    line: int | None = None
+    summary: str
+    before: str = ""
+    after: str = ""
+    note: str = ""
+
+
+class Evidence(Model):
+    """`None` stands for "not measured", and never passes."""
+
+    change: Change
+    symbols: tuple[Symbol, ...] | None = None
+    suite: Suite | None = None
+    mutants: tuple[Mutant, ...] = ()
+    duplicates: tuple[Duplicate, ...] | None = None
+    harness_edits: tuple[HarnessEdit, ...] | None = None
+    gaps: tuple[Gap, ...] = ()
+
+    def adding(self, *gaps: Gap, **measured: object) -> Self:
+        return self.model_copy(update={**measured, "gaps": (*self.gaps, *gaps)})

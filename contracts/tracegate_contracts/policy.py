@@ -1,0 +1,120 @@
+"""The policy: what a project demands of a change."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any, Literal
+
+from pydantic import ConfigDict, Field
+
+from tracegate_contracts.model import Model, digest
+from tracegate_contracts.units import Count, Duration, Percent, Positive, Share
+
+# Raised when the same values come to mean something else. That changes every policy's version.
+RULES_REVISION = 1
+
+# Both presets exclude these, and whatever in `scripts/` is not Python.
+PRESET_EXCLUDES = ("/setup.py", "/noxfile.py", "/docs/", "/examples/", "/benchmarks/")
+BUILT_IN_INVARIANTS = ("tests", "coverage", "crap", "duplication", "discrimination", "integrity", "mandate", "zones")
+
+
+class Section(Model):
+    model_config = ConfigDict(
+        extra="forbid", validate_by_name=False, alias_generator=lambda name: name.replace("_", "-")
+    )
+
+
+class SuiteRules(Section):
+    args: tuple[str, ...] = ()
+    timeout: Duration = 30 * 60.0
+
+
+class CoverageRules(Section):
+    min: Percent = 80.0
+
+
+class CrapRules(Section):
+    limit: Positive = 10.0
+
+
+class DuplicationRules(Section):
+    limit: Share = Field(default=0.8, gt=0)
+
+
+class DiscriminationRules(Section):
+    min: Percent = 100.0
+
+
+class MandateRules(Section):
+    required: bool = False
+    attempts: Count = 5
+    expires: Duration = 8 * 3600.0
+
+
+class ReviewRules(Section):
+    capacity: Count = 20
+    hours_per_week: Positive = 5.0
+    deadline: Duration = 72 * 3600.0
+    expires: Duration = 7 * 86400.0
+    independent: bool = False
+
+
+class ZoneRules(Section):
+    red: tuple[str, ...] = ()
+    yellow: tuple[str, ...] = ()
+    quorum: Count = 1
+    window: Duration = 24 * 3600.0
+    notify: tuple[str, ...] = ()
+
+
+class PromotionRules(Section):
+    wrong_allows: Share = 0.05
+    margin: Share = 0.02
+
+
+class Validator(Section):
+    name: str = Field(min_length=1)
+    command: tuple[str, ...] = Field(min_length=1)
+    reads: Literal["json", "exit-status"] = "json"
+    paths: tuple[str, ...] = ()
+    timeout: Duration = 5 * 60.0
+    min_confidence: Share = 0.0
+
+
+class Policy(Section):
+    # The version of the file's format. A file that leaves it out has the first.
+    format: Literal[1] = 1
+    preset: Literal["strict", "legacy"] = "strict"
+    mode: Literal["auto", "observe", "off"] = "auto"
+    exclude: tuple[str, ...] = ()
+    hard: tuple[str, ...] = ()
+    tests: SuiteRules = Field(default_factory=SuiteRules)
+    coverage: CoverageRules = Field(default_factory=CoverageRules)
+    crap: CrapRules = Field(default_factory=CrapRules)
+    duplication: DuplicationRules = Field(default_factory=DuplicationRules)
+    discrimination: DiscriminationRules = Field(default_factory=DiscriminationRules)
+    mandates: MandateRules = Field(default_factory=MandateRules)
+    review: ReviewRules = Field(default_factory=ReviewRules)
+    zones: ZoneRules = Field(default_factory=ZoneRules)
+    promotion: PromotionRules = Field(default_factory=PromotionRules)
+    reviewers: Mapping[str, str] = Field(default_factory=dict)
+    validators: tuple[Validator, ...] = ()
+
+    @property
+    def legacy(self) -> bool:
+        return self.preset == "legacy"
+
+    @property
+    def version(self) -> str:
+        """Only what differs from the defaults counts, so an upgrade that adds a key leaves it alone."""
+        return digest(RULES_REVISION, self.model_dump(mode="json", exclude_defaults=True))
+
+    def values(self) -> dict[str, Any]:
+        """Every effective value under its dotted key."""
+        return dict(dotted(self.model_dump(mode="json")))
+
+
+def dotted(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in table.items():
+        if isinstance(value, Mapping) and value:
+            yield from dotted(value, f"{prefix}{key}.")
+        else:
+            yield prefix + key, value

@@ -1,0 +1,58 @@
+"""Validation of a policy's table, with messages that name the key and the cure."""
+
+from collections.abc import Iterable, Mapping
+from difflib import get_close_matches
+from typing import Any
+
+from pydantic import ValidationError
+
+from tracegate_contracts.errors import UsageError
+from tracegate_contracts.policy import BUILT_IN_INVARIANTS, Policy, Validator
+
+EXPECTED = {
+    "tuple_type": 'it must be a list, as in ["a", "b"]',
+    "model_type": "it must be a table of keys",
+    "string_type": "it must be text in quotes",
+    "missing": "it is required",
+}
+
+
+def validate_policy(table: Mapping[str, Any], origin: str) -> Policy:
+    try:
+        policy = Policy.model_validate(table)
+    except ValidationError as error:
+        faults = [_explain(fault) for fault in error.errors()]
+    else:
+        faults = _unknown_invariants(policy)
+    if faults:
+        raise UsageError(f"The policy in {origin} is invalid:\n" + "\n".join(f"  {fault}" for fault in faults))
+    return policy
+
+
+def _explain(fault: Mapping[str, Any]) -> str:
+    key = ".".join(part for part in fault["loc"] if isinstance(part, str))
+    if fault["type"] == "extra_forbidden":
+        return f"{key}: unknown key; the nearest known one is {_nearest(key, _known_keys())}"
+    if key == "format":
+        return f"format: this tracegate reads format 1, not {fault['input']!r}; upgrade it"
+    if fault["type"] == "value_error":
+        return f"{key}: {fault['ctx']['error']}"
+    return f"{key}: {EXPECTED.get(fault['type']) or fault['msg'].replace('Input', 'it')}, but is {fault['input']!r}"
+
+
+def _known_keys() -> set[str]:
+    leaves = {*Policy().values(), *(f"validators.{field.alias}" for field in Validator.model_fields.values())}
+    return leaves | {key.partition(".")[0] for key in leaves}
+
+
+def _unknown_invariants(policy: Policy) -> list[str]:
+    known = [*BUILT_IN_INVARIANTS, *(validator.name for validator in policy.validators)]
+    return [
+        f"hard: there is no invariant {name!r}; the nearest is {_nearest(name, known)}"
+        for name in policy.hard
+        if name not in known
+    ]
+
+
+def _nearest(word: str, known: Iterable[str]) -> str:
+    return get_close_matches(word.lower(), known, n=1, cutoff=0)[0]

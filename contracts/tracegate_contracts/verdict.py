@@ -1,0 +1,41 @@
+"""Three-valued verdicts, and the findings that they rest on."""
+
+from collections.abc import Iterable
+from enum import StrEnum
+
+from pydantic import Field
+
+from tracegate_contracts.model import Model
+
+
+class Verdict(StrEnum):
+    PASS = "PASS"
+    FAIL = "FAIL"
+    UNDETERMINED = "UNDETERMINED"
+
+
+def conjunction(verdicts: Iterable[Verdict]) -> Verdict:
+    """Kleene's AND: nothing offsets a FAIL, and nothing but a FAIL outranks an unknown."""
+    present = set(verdicts)
+    if Verdict.FAIL in present:
+        return Verdict.FAIL
+    if Verdict.UNDETERMINED in present:
+        return Verdict.UNDETERMINED
+    return Verdict.PASS
+
+
+class Finding(Model):
+    """One thing that is not PASS."""
+
+    id: str
+    invariant: str
+    verdict: Verdict
+    code: str
+    path: str | None = None
+    line: int | None = None
+    symbol: str | None = None
+    reason: str = Field(min_length=1)
+    evidence: str = Field(min_length=1)
+    remedy: str = Field(min_length=1)
+    # The fault lies in code that the change did not write, so the `legacy` preset would not demand it.
+    old_debt: bool = False

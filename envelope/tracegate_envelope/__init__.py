@@ -1,0 +1,1 @@
+"""What is enforced. Internal: see `tracegate` for the public API."""

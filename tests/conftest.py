@@ -1,0 +1,32 @@
+import os
+import sys
+
+import pytest
+from hypothesis import settings
+
+from workbench import STARTER, Project
+
+settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=60)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def own_environment(tmp_path, monkeypatch):
+    """Keep the developer's settings and the CI's variables out, and the gate's state in the test's folder."""
+    for name in list(os.environ):
+        if name.startswith(("GIT_", "GITHUB_", "CI", "PYTEST_", "TRACEGATE_", "SSH_", "COVERAGE_", "FORCE_COLOR")):
+            monkeypatch.delenv(name)
+    for role in ("AUTHOR", "COMMITTER"):
+        monkeypatch.setenv(f"GIT_{role}_NAME", "Dev")
+        monkeypatch.setenv(f"GIT_{role}_EMAIL", "dev@example.org")
+    monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
+    monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
+    monkeypatch.setenv("VIRTUAL_ENV", sys.prefix)
+    # Loading every installed plugin would double the cost of each sample project's run.
+    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
+
+
+@pytest.fixture
+def project(tmp_path):
+    return Project(tmp_path / "post").commit(STARTER)

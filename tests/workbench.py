@@ -1,0 +1,124 @@
+"""Throwaway git projects, and the gate run on them."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+from textwrap import dedent
+
+import tracegate
+from tracegate_validation.checkout import Checkout
+
+STARTER = {
+    ".gitignore": "__pycache__/\n",
+    "pyproject.toml": """
+        [project]
+        name = "post"
+        version = "1.0"
+
+        [tool.pytest.ini_options]
+        pythonpath = ["."]
+    """,
+    "post/__init__.py": "",
+    "post/stamps.py": """
+        def stamps(letters, each):
+            return letters * each
+    """,
+    "tests/test_stamps.py": """
+        from post.stamps import stamps
+
+
+        def test_stamps():
+            assert stamps(3, 2) == 6
+    """,
+}
+POSTAGE = {
+    "post/postage.py": """
+        def postage(grams):
+            if grams > 20:
+                return 3
+            return 1
+    """
+}
+STRONG_TESTS = {
+    "tests/test_postage.py": """
+        from post.postage import postage
+
+
+        def test_postage():
+            assert (postage(20), postage(21)) == (1, 3)
+    """
+}
+WEAK_TESTS = {
+    "tests/test_postage.py": """
+        from post.postage import postage
+
+
+        def test_postage():
+            assert postage(1) and postage(99)
+    """
+}
+
+
+class Project:
+    """A repository whose tests run in this interpreter. `main` is the base; what is written after it, the change."""
+
+    def __init__(self, root: Path):
+        self.root = root
+        self.python = Path(sys.executable)
+        root.mkdir(parents=True)
+        self.shell("git init -q -b main")
+
+    def write(self, *file_sets):
+        """Text is dedented, bytes are written as they are, and None deletes the file."""
+        for files in file_sets:
+            for name, content in files.items():
+                path = self.root / name
+                if content is None:
+                    path.unlink()
+                    continue
+                path.parent.mkdir(parents=True, exist_ok=True)
+                path.write_bytes(content if isinstance(content, bytes) else dedent(content).lstrip("\n").encode())
+        return self
+
+    def commit(self, *file_sets):
+        self.write(*file_sets).shell("git add -A && git commit -q --allow-empty -m step")
+        return self
+
+    def shell(self, script):
+        done = subprocess.run(["bash", "-ec", script], cwd=self.root, capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    def checkout(self):
+        return Checkout.open(self.root, "main")
+
+    def check(self, **options):
+        """The gate in this process, which saves its imports."""
+        return tracegate.check(self.root, **{"base": "main", "python": self.python, **options})
+
+    def run(self, *args, cwd=".", env=None, stdin=""):
+        """The command, as a user runs it."""
+        return subprocess.run(
+            [sys.executable, "-P", "-m", "tracegate", *args],
+            cwd=self.root / cwd,
+            env=os.environ | (env or {}),
+            input=stdin,
+            capture_output=True,
+            text=True,
+            timeout=300,
+            start_new_session=True,
+        )
+
+    def json(self, *args, **options):
+        return json.loads(self.run(*args, "--format", "json", **options).stdout)
+
+    def files(self):
+        """Every file that git does not ignore, with its content."""
+        names = self.shell("git ls-files -z --cached --others --exclude-standard").split("\0")
+        return {name: (self.root / name).read_bytes() for name in names if (self.root / name).is_file()}
+
+
+def codes(report, invariant=None):
+    return sorted({finding.code for finding in report.findings if invariant in {None, finding.invariant}})

@@ -1,0 +1,1 @@
+"""The gate's side of running the project's tests. `probe` is the other side."""

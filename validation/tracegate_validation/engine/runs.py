@@ -1,0 +1,27 @@
+"""What the rest of the gate may know and ask about runs of the suite."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, Protocol
+
+Outcome = Literal["passed", "failed", "skipped", "xfailed"]
+
+
+@dataclass(frozen=True)
+class SuiteRun:
+    """Test ids are pytest's node ids, with the file's path relative to the repository's root."""
+
+    outcomes: Mapping[str, Outcome]
+    # The files under the repository's root that the suite imported, ignored ones too.
+    loaded: frozenset[str]
+
+
+class Rerunner(Protocol):
+    """Extra runs, each at the price of a pytest start. Both give None if pytest could not finish."""
+
+    def run_with(self, overlay: Mapping[str, bytes], tests: Sequence[str]) -> Mapping[str, Outcome] | None:
+        """Run `tests` on the work tree, with these Python files' contents replaced in memory."""
+
+    def collect_in(self, export: Path) -> Mapping[str, bool] | None:
+        """Collect a copy of the repository: for each test, whether it would run (no skip or xfail mark applies)."""

@@ -1,0 +1,1 @@
+"""The mutants of a changed symbol, as edits to its file."""

@@ -1,0 +1,38 @@
+"""A mutant before any test has run it."""
+
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from tracegate_validation.symbols import ChangedSymbol
+
+
+class Part(Enum):
+    STATEMENT = auto()  # within one statement of a function's body or of a module
+    BODY = auto()  # a function's whole body
+    HEAD = auto()  # a function's defaults or decorators, which run when it is defined
+
+
+@dataclass(frozen=True)
+class Candidate:
+    id: str
+    symbol: ChangedSymbol
+    operator: str
+    # For people: "`>` becomes `>=`".
+    description: str
+    # `replacement` takes the place of `symbol.source.text[start:end]`.
+    start: int
+    end: int
+    replacement: str
+    line: int
+    part: Part
+    # The lines of the statement or head that it alters. A test that runs none of them cannot run the mutant.
+    statement_lines: range
+    on_changed_line: bool
+    # The rule or waiver under which no test has to kill it.
+    suppressed: str | None = None
+
+    @property
+    def text(self) -> str:
+        """The whole file with the mutant in it."""
+        original = self.symbol.source.text
+        return original[: self.start] + self.replacement + original[self.end :]

@@ -1,0 +1,113 @@
+"""Statements one by one, in a form that ignores docstrings, comments, layout and annotations."""
+
+import ast
+from collections.abc import Iterator
+from dataclasses import dataclass
+from difflib import SequenceMatcher
+
+Function = ast.FunctionDef | ast.AsyncFunctionDef
+Clause = ast.stmt | ast.ExceptHandler | ast.match_case
+
+BLOCKS = ("body", "handlers", "cases", "orelse", "finalbody")
+IGNORED_FIELDS = frozenset({*BLOCKS, "annotation", "returns", "type_comment", "type_params", "kind", "ctx", "simple"})
+
+
+@dataclass(frozen=True, eq=False)
+class Statement:
+    """A simple statement, or the head of a compound one without its blocks."""
+
+    node: Clause
+    # The heads and blocks that it stands in, so that indenting it under an `if` changes it.
+    place: tuple[str, ...]
+    form: str
+
+    @property
+    def key(self) -> tuple[str, ...]:
+        return (*self.place, self.form)
+
+    @property
+    def lines(self) -> range:
+        return head_lines(self.node)
+
+
+def head_lines(node: Clause) -> range:
+    """The lines of a simple statement, or of a compound one's head with its decorators."""
+    if not is_compound(node):
+        assert isinstance(node, ast.stmt)
+        return range(node.lineno, (node.end_lineno or node.lineno) + 1)
+    parts = [part for child in head_parts(node) for part in ast.walk(child)] + (
+        [node] if hasattr(node, "lineno") else []
+    )
+    placed = [vars(part) for part in parts if hasattr(part, "lineno")]
+    ends = [part["lineno"] if part is vars(node) else part["end_lineno"] for part in placed]
+    return range(min(part["lineno"] for part in placed), max(ends) + 1)
+
+
+def is_compound(node: Clause) -> bool:
+    return hasattr(node, "body") or hasattr(node, "cases")
+
+
+def head_parts(node: Clause) -> Iterator[ast.AST]:
+    return (child for child in ast.iter_child_nodes(node) if not isinstance(child, Clause))
+
+
+def form(node: object) -> str:
+    """A node as text that is the same under every version of Python. A statement's blocks are left out."""
+    if isinstance(node, list):
+        return f"[{','.join(map(form, node))}]"
+    if isinstance(node, ast.Constant):
+        # `repr` refuses integers of more than 4300 digits.
+        return hex(node.value) if type(node.value) is int else ascii(node.value)
+    if isinstance(node, ast.AnnAssign) and node.value:
+        return f"Assign([{form(node.target)}],{form(node.value)})"
+    if not isinstance(node, ast.AST):
+        return repr(node)
+    # Lambdas and conditional expressions also have fields named `body` and `orelse`.
+    kept = BLOCKS if isinstance(node, ast.expr) else ()
+    fields = (form(value) for name, value in ast.iter_fields(node) if name in kept or name not in IGNORED_FIELDS)
+    return f"{type(node).__name__}({','.join(fields)})"
+
+
+def statements(scope: ast.Module | Function) -> list[Statement]:
+    """The scope's own statements in order. Class bodies are among them; functions are scopes of their own."""
+    return list(_block(scope.body, (), in_class=False))
+
+
+def _block(nodes: list[Clause] | list[ast.stmt], place: tuple[str, ...], in_class: bool) -> Iterator[Statement]:
+    for node in nodes:
+        if isinstance(node, Function) or _does_nothing(node, in_class):
+            continue
+        # In a class an annotation can make a field of a plain assignment, so having one counts.
+        own = form(node) + (":" if in_class and isinstance(node, ast.AnnAssign) else "")
+        yield Statement(node, place, own)
+        is_class = isinstance(node, ast.ClassDef)
+        # A statement stays the same when the condition above it is edited, but not when its class is another.
+        head = node.name if isinstance(node, ast.ClassDef) else type(node).__name__
+        for block in BLOCKS:
+            yield from _block(getattr(node, block, []), (*place, f"{head}.{block}"), in_class or is_class)
+
+
+def _does_nothing(node: Clause, in_class: bool) -> bool:
+    if isinstance(node, ast.AnnAssign):
+        return node.value is None and not in_class
+    return isinstance(node, ast.Pass) or (isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant))
+
+
+@dataclass(frozen=True)
+class Difference:
+    added: list[Statement]
+    removed: list[Statement]
+    # The statements on either side of a place where some were deleted and none added.
+    beside_deletions: list[Statement]
+
+
+def compare(before: list[Statement], after: list[Statement]) -> Difference:
+    difference = Difference([], [], [])
+    matcher = SequenceMatcher(None, [old.key for old in before], [new.key for new in after], autojunk=False)
+    for action, old_start, old_end, start, end in matcher.get_opcodes():
+        if action != "equal":
+            difference.added.extend(after[start:end])
+            difference.removed.extend(before[old_start:old_end])
+        if action == "delete":
+            difference.beside_deletions.extend(after[max(start - 1, 0) : start + 1])
+    return difference
