@@ -61,6 +61,18 @@ class Coverage(Model):
         missing = len(self.missing_statements) + len(self.missing_branches)
         return Fraction(total - missing, total) if total else Fraction(1)
 
+    @property
+    def shortfall(self) -> str:
+        """What the tests did not run, in words."""
+        lines = ", ".join(map(str, self.missing_statements))
+        jumps = ", ".join(
+            f"{start} to {end if end > 0 else 'the exit'}"
+            for start, end in self.missing_branches
+            if start not in self.missing_statements and end not in self.missing_statements
+        )
+        parts = {"Lines never run": lines, "Branches never taken": jumps}
+        return " ".join(f"{label}: {listed}." for label, listed in parts.items() if listed)
+
     def on(self, lines: Iterable[int]) -> "Coverage":
         wanted = set(lines)
         return Coverage(
@@ -82,6 +94,11 @@ class Symbol(Model):
     coverage: Coverage | None = None
     # Every one of its mutants has a status.
     mutated: bool = False
+
+    @property
+    def name(self) -> str:
+        name = self.id.removeprefix(f"{self.path}::")
+        return self.id if name == "<module>" else name
 
     @property
     def crap(self) -> Fraction | None:

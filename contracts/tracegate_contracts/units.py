@@ -17,6 +17,11 @@ def exact(number: float) -> Fraction:
     return Fraction(repr(number))
 
 
+def percent(share: Fraction | float) -> str:
+    """Rounded down, so that a share just under a limit never shows as meeting it."""
+    return f"{math.floor(round(share * 1000, 6)) / 10:g}%"
+
+
 def parse_duration(value: object) -> float:
     """Seconds, from text such as `90s` or `1h30m`."""
     text = str(value).strip().lower()

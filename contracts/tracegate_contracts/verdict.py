@@ -39,3 +39,21 @@ class Finding(Model):
     remedy: str = Field(min_length=1)
     # The fault lies in code that the change did not write, so the `legacy` preset would not demand it.
     old_debt: bool = False
+
+
+class Judgment(Model):
+    """An invariant's verdict follows from its findings alone, so the two cannot disagree."""
+
+    in_force: tuple[str, ...]
+    findings: tuple[Finding, ...]
+
+    @property
+    def verdict(self) -> Verdict:
+        return conjunction(finding.verdict for finding in self.findings)
+
+    @property
+    def invariants(self) -> dict[str, Verdict]:
+        return {
+            name: conjunction(finding.verdict for finding in self.findings if finding.invariant == name)
+            for name in self.in_force
+        }

@@ -47,6 +47,14 @@ class Checkout:
         return self.loaded_policy.policy
 
     @property
+    def policy_edited(self) -> bool:
+        """Whether the work tree holds another policy than the one in force."""
+        try:
+            return policy_in(self.work, self.folder, "in the work tree").policy != self.policy
+        except UsageError:
+            return True
+
+    @property
     def project_dir(self) -> Path:
         return self.repository.root / self.folder
 

@@ -1,0 +1,82 @@
+"""The tests notice when a changed symbol is made wrong."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from tracegate_contracts.evidence import Evidence, Mutant, Status, Symbol
+from tracegate_contracts.policy import Policy
+from tracegate_contracts.units import exact
+from tracegate_contracts.verdict import Finding, Verdict
+from tracegate_envelope.invariants.unmeasured import not_measured
+
+ALIVE = (Status.SURVIVED, Status.UNCOVERED)
+
+
+def findings(evidence: Evidence, policy: Policy) -> Iterator[Finding]:
+    if evidence.symbols is None:
+        yield not_measured("discrimination")
+    demanded = defaultdict(list)
+    for mutant in evidence.mutants:
+        if mutant.status is not Status.SUPPRESSED and (mutant.on_changed_line or not policy.legacy):
+            demanded[mutant.symbol].append(mutant)
+    for symbol in evidence.symbols or ():
+        if not symbol.mutated:
+            yield not_measured("discrimination", symbol)
+        yield from _shortfall(symbol, demanded[symbol.id], policy)
+
+
+def _shortfall(symbol: Symbol, mutants: list[Mutant], policy: Policy) -> Iterator[Finding]:
+    alive = [mutant for mutant in mutants if mutant.status in ALIVE]
+    unknown = [mutant for mutant in mutants if mutant.status is Status.UNDETERMINED]
+    may_live = len(mutants) * (1 - exact(policy.discrimination.min) / 100)
+    if len(alive) > may_live:
+        yield from (_alive(symbol, mutant) for mutant in alive)
+    # A mutant without a result matters only if its survival would.
+    if len(alive) + len(unknown) > may_live:
+        yield from (_without_result(symbol, mutant) for mutant in unknown)
+
+
+def _alive(symbol: Symbol, mutant: Mutant) -> Finding:
+    if mutant.status is Status.UNCOVERED:
+        code, reason = "mutant-uncovered", f"No test runs the line of {symbol.name} where {mutant.description}."
+        witnesses, cure = "No test runs this line.", "Add a test that runs this line and fails with this edit."
+    else:
+        code, reason = "mutant-survived", f"No test notices when, in {symbol.name}, {mutant.description}."
+        witnesses, cure = _witnesses(mutant), "Add or tighten an assertion so that a test fails with this edit."
+    waiver = f"If no test could, put this in {symbol.name} for a reviewer: # tracegate: waive {mutant.id}: REASON"
+    return _finding(symbol, mutant, Verdict.FAIL, code, reason, witnesses, f"{cure} {waiver}")
+
+
+def _witnesses(mutant: Mutant) -> str:
+    if not mutant.ran_by:
+        return "The whole suite passed with it."
+    more = mutant.ran_by_count - len(mutant.ran_by)
+    return f"Ran it and passed: {', '.join(mutant.ran_by)}" + (f" and {more} more" if more else "")
+
+
+def _without_result(symbol: Symbol, mutant: Mutant) -> Finding:
+    reason = f"It is not known whether a test notices when, in {symbol.name}, {mutant.description}."
+    remedy = (
+        "Make the tests that run it pass on every run and keep their files in `tmp_path`, "
+        "or have a reviewer judge the mutant."
+    )
+    why = mutant.note or "The mutant has no result."
+    return _finding(symbol, mutant, Verdict.UNDETERMINED, "mutant-undetermined", reason, why, remedy)
+
+
+def _finding(
+    symbol: Symbol, mutant: Mutant, verdict: Verdict, code: str, reason: str, detail: str, remedy: str
+) -> Finding:
+    return Finding(
+        id=mutant.id,
+        invariant="discrimination",
+        verdict=verdict,
+        code=code,
+        path=symbol.path,
+        line=mutant.line,
+        symbol=symbol.id,
+        reason=reason,
+        evidence=f"{mutant.excerpt.rstrip()}\n{detail}",
+        remedy=remedy,
+        old_debt=not mutant.on_changed_line,
+    )

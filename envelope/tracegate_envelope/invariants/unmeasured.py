@@ -1,0 +1,22 @@
+"""No evidence, no PASS."""
+
+from tracegate_contracts.evidence import Symbol
+from tracegate_contracts.model import short_id
+from tracegate_contracts.verdict import Finding, Verdict
+
+NOT_MEASURED = "not-measured"
+
+
+def not_measured(invariant: str, symbol: Symbol | None = None) -> Finding:
+    return Finding(
+        id=short_id(invariant, NOT_MEASURED, symbol.id if symbol else None),
+        invariant=invariant,
+        verdict=Verdict.UNDETERMINED,
+        code=NOT_MEASURED,
+        path=symbol.path if symbol else None,
+        line=symbol.line if symbol else None,
+        symbol=symbol.id if symbol else None,
+        reason=f"There is no result for {invariant}" + (f" of {symbol.name}." if symbol else "."),
+        evidence="The check ended before it was measured.",
+        remedy="Mend the other findings, and check again.",
+    )

@@ -1,0 +1,70 @@
+"""Evidence, judgment and decision, put together as the report."""
+
+from collections.abc import Iterable, Iterator
+
+from tracegate_contracts.change import Change, Kind
+from tracegate_contracts.decision import Decision
+from tracegate_contracts.evidence import Evidence, Suite, Symbol
+from tracegate_contracts.model import short_id
+from tracegate_contracts.policy import Policy
+from tracegate_contracts.report import ChangeSummary, Report, SuiteSummary, SymbolSummary
+from tracegate_contracts.verdict import Finding, Judgment, Verdict
+
+
+def case_id(change: Change, policy: Policy) -> str:
+    return short_id(change.digest, policy.version, length=12)
+
+
+def build_report(
+    evidence: Evidence, judgment: Judgment, decision: Decision, policy: Policy, notes: Iterable[str] = ()
+) -> Report:
+    change = evidence.change
+    return Report(
+        verdict=judgment.verdict,
+        decision=decision,
+        mode=policy.mode,
+        case=case_id(change, policy),
+        policy_version=policy.version,
+        change=ChangeSummary(
+            base=change.base,
+            digest=change.digest,
+            files=tuple(file.path for file in change.files),
+            not_judged=tuple(change.paths(Kind.OUTSIDE)),
+        ),
+        invariants=judgment.invariants,
+        tests=_suite(evidence.suite) if evidence.suite else None,
+        symbols=tuple(map(_symbol, evidence.symbols or ())),
+        findings=tuple(sorted(judgment.findings, key=_urgency)),
+        mutants=evidence.mutants,
+        notes=(*notes, *_notes(change, judgment, policy)),
+    )
+
+
+def _urgency(finding: Finding) -> tuple[bool, bool]:
+    return finding.verdict is not Verdict.FAIL, finding.old_debt
+
+
+def _suite(suite: Suite) -> SuiteSummary:
+    return SuiteSummary(passed=suite.passed, failed=len(suite.failures), skipped=suite.skipped)
+
+
+def _symbol(symbol: Symbol) -> SymbolSummary:
+    return SymbolSummary(
+        id=symbol.id,
+        line=symbol.line,
+        complexity=symbol.complexity,
+        coverage=None if symbol.coverage is None else float(symbol.coverage.share),
+        crap=None if symbol.crap is None else float(symbol.crap),
+    )
+
+
+def _notes(change: Change, judgment: Judgment, policy: Policy) -> Iterator[str]:
+    if change.empty:
+        yield "The change is empty: the work tree is the same as the base. If the work is committed, pass --base REF."
+    if old := sum(finding.old_debt for finding in judgment.findings):
+        yield (
+            f"{old} of the findings {'is' if old == 1 else 'are'} old debt, in code that this change did not write. "
+            'With preset = "legacy" in the base\'s policy, only the changed lines are judged.'
+        )
+    if policy.mode != "auto":
+        yield f'The policy says mode = "{policy.mode}": this result neither blocks nor authorises anything.'

@@ -1,0 +1,3 @@
+from tracegate.cli import main
+
+main()

@@ -1,0 +1,69 @@
+"""A report in a few words, and its findings in groups: what every format for people starts from."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+from tracegate_contracts.evidence import Mutant, Status
+from tracegate_contracts.report import Report
+from tracegate_contracts.verdict import Finding, Verdict
+
+# By a finding's code: the words for one, and for several.
+FAULTS = {
+    "test-failed": ("test fails", "tests fail"),
+    "coverage-low": ("symbol has too little coverage", "symbols have too little coverage"),
+    "crap-high": ("symbol is over the CRAP limit", "symbols are over the CRAP limit"),
+    "duplicate": ("function repeats another", "functions repeat others"),
+    "mutant-survived": ("mutant survives the tests", "mutants survive the tests"),
+    "mutant-uncovered": ("mutant is on a line that no test runs", "mutants are on lines that no test runs"),
+    "mutant-undetermined": ("mutant has no result", "mutants have no result"),
+}
+DETECTED = (Status.KILLED, Status.TIMEOUT)
+
+
+def counted(count: int, one: str, several: str = "") -> str:
+    return f"{count} {one if count == 1 else several or one + 's'}"
+
+
+def headline(report: Report) -> str:
+    """Why the verdict is what it is."""
+    if report.verdict is Verdict.PASS:
+        return _why_it_passes(report)
+    deciding = [finding for finding in report.findings if finding.verdict is report.verdict]
+    counts = Counter(finding.code for finding in deciding if finding.code in FAULTS)
+    faults = "; ".join(counted(count, *FAULTS[code]) for code, count in counts.items())
+    others = list(dict.fromkeys(finding.reason for finding in deciding if finding.code not in FAULTS))
+    more = f"({counted(len(others) - 1, 'more reason')} below.)" if len(others) > 1 else ""
+    return " ".join(filter(None, [faults and f"{faults}.", *others[:1], more]))
+
+
+def _why_it_passes(report: Report) -> str:
+    if not report.change.files:
+        return "The change is empty."
+    tests = counted(report.tests.passed, "test passes", "tests pass") if report.tests else "No test ran"
+    if not report.symbols:
+        return f"{tests}, and no product code changed."
+    detected, demanded = kill_count(report.mutants)
+    symbols = counted(len(report.symbols), "changed symbol")
+    if not demanded:
+        return f"{tests}; there is nothing to mutate in {symbols}."
+    return f"{tests}, killing {detected} of {counted(demanded, 'mutant')} in {symbols}."
+
+
+def kill_count(mutants: Iterable[Mutant]) -> tuple[int, int]:
+    """How many were detected, of how many that the tests must detect."""
+    statuses = [mutant.status for mutant in mutants if mutant.status is not Status.SUPPRESSED]
+    return sum(status in DETECTED for status in statuses), len(statuses)
+
+
+def grouped(findings: Iterable[Finding]) -> list[list[Finding]]:
+    """In their order, with the mutants of one line together, and one cause under several invariants as one."""
+    groups: dict[tuple[object, ...], list[Finding]] = {}
+    for finding in findings:
+        if finding.code == "mutant-uncovered":
+            key: tuple[object, ...] = (finding.symbol, finding.old_debt)
+        elif finding.code.startswith("mutant-"):
+            key = (finding.symbol, finding.line, finding.old_debt)
+        else:
+            key = (finding.path, finding.line, finding.reason, finding.evidence)
+        groups.setdefault((finding.code, *key), []).append(finding)
+    return list(groups.values())

@@ -1,0 +1,28 @@
+"""How the caller wants a change measured. None of it alters what is demanded."""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+# What is being done, how many steps are done, and how many there are (0 if that is not known).
+Progress = Callable[[str, int, int], None]
+
+
+def quiet(stage: str, done: int, total: int) -> None:
+    """Progress that nobody watches."""
+
+
+@dataclass(frozen=True)
+class Options:
+    python: Path | None = None
+    jobs: int | None = None
+    coverage_report: Path | None = None
+    cache: bool | None = None
+    fail_fast: bool = False
+    progress: Progress = quiet
+
+    @property
+    def use_cache(self) -> bool:
+        """In CI a cache may have been written by another change, so there the caller must ask for it."""
+        return not os.environ.get("CI") if self.cache is None else self.cache
