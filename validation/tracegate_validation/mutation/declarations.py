@@ -1,0 +1,131 @@
+"""Code that is there for type checkers, packaging tools and other platforms."""
+
+import ast
+import re
+
+from tracegate_validation.mutation.edit import Edit
+from tracegate_validation.mutation.outline import Outline, is_constant, last_name, targets
+from tracegate_validation.statements import Function
+
+TYPING = ("typing.", "typing_extensions.", "collections.abc.")
+TYPE_MAKERS = frozenset(
+    {"TypeVar", "ParamSpec", "TypeVarTuple", "TypeAliasType", "TypedDict", "assert_never", "reveal_type"}
+)
+NAMED_BY_FIRST_ARGUMENT = frozenset({"cast", "NewType", "NamedTuple", "namedtuple"})
+METADATA = re.compile(
+    r"__(all|slots|doc|author|authors|email|license|copyright|credits|maintainer|status|url|uri|title|summary"
+    r"|description|docformat|date|version\w*)__"
+)
+VERSION_NAME = re.compile(r"_*version(_info|_tuple|_string)?", re.IGNORECASE)
+PLATFORM = re.compile(r"sys\.(version_info|platform|implementation|hexversion).*|os\.name|platform\.\w+")
+
+
+def is_annotation(outline: Outline, node: ast.AST) -> bool:
+    for parent in outline.ancestors(node):
+        if node in (getattr(parent, "annotation", None), getattr(parent, "returns", None)):
+            return True
+        if type(node).__name__ in {"TypeVar", "ParamSpec", "TypeVarTuple", "TypeAlias"}:
+            return True
+        node = parent
+    return False
+
+
+def is_typing(outline: Outline, node: ast.AST) -> bool:
+    return any(_is_for_checkers(outline, each) for each in (node, *outline.ancestors(node)))
+
+
+def _typing_name(outline: Outline, node: ast.AST) -> str:
+    dotted = outline.dotted(node)
+    return dotted.rpartition(".")[2] if dotted.startswith(TYPING) or dotted == "collections.namedtuple" else ""
+
+
+def _is_for_checkers(outline: Outline, node: ast.AST) -> bool:
+    parent = outline.parent.get(node)
+    if isinstance(parent, ast.If) and last_name(parent.test) == "TYPE_CHECKING":
+        return node not in parent.orelse and all(is_constant(each, False) for each in outline.values(parent.test))
+    if isinstance(parent, ast.ClassDef) and isinstance(node, ast.Subscript | ast.keyword):
+        return isinstance(node, ast.Subscript) or node.arg == "total"
+    if isinstance(parent, ast.Call) and node in parent.args[:1]:
+        if _typing_name(outline, parent.func) in NAMED_BY_FIRST_ARGUMENT:
+            return True
+    return _declares_type(outline, node)
+
+
+def _declares_type(outline: Outline, node: ast.AST) -> bool:
+    match node:
+        case ast.Call(func=function) | ast.Expr(value=ast.Call(func=function)):
+            return _typing_name(outline, function) in TYPE_MAKERS
+        case ast.FunctionDef() | ast.AsyncFunctionDef():
+            return any(_typing_name(outline, each) == "overload" for each in node.decorator_list)
+        case ast.AnnAssign(annotation=annotation) if "TypeAlias" in ast.unparse(annotation):
+            return True
+        case ast.Assign(targets=[ast.Name() as name], value=value):
+            return (name.id == "TYPE_CHECKING" and is_constant(value, False)) or _is_alias(outline, name, value)
+    return False
+
+
+def _is_alias(outline: Outline, name: ast.Name, value: ast.expr) -> bool:
+    """A name for a type that only annotations use."""
+    if isinstance(outline.scope(name), Function) or not _is_type(outline, value):
+        return False
+    reads = outline.reads(name)
+    used_as_type = all(is_annotation(outline, each) or _is_type_argument(outline, each) for each in reads)
+    return used_as_type and (bool(reads) or not isinstance(value, ast.Name | ast.Attribute))
+
+
+def _is_type_argument(outline: Outline, node: ast.AST) -> bool:
+    around = list(outline.ancestors(node))
+    if any(isinstance(each, ast.Subscript | ast.Call) and _is_type(outline, each) for each in around):
+        return True
+    place = outline.call_of(node)
+    return bool(place and place[1] == 0 and _typing_name(outline, place[0].func) == "cast")
+
+
+def _is_type(outline: Outline, node: ast.AST) -> bool:
+    match node:
+        case ast.BinOp(left=left, op=ast.BitOr(), right=right):
+            return all(is_constant(side, None) or _is_type(outline, side) for side in (left, right))
+        case ast.Subscript(value=value):
+            return _is_type(outline, value)
+        case ast.Call(func=function):
+            return _typing_name(outline, function) in {*TYPE_MAKERS, "NewType"}
+    builtin = outline.dotted(node) in {"int", "float", "str", "bytes", "bool", "list", "dict", "set", "tuple", "type"}
+    return builtin or bool(_typing_name(outline, node) or re.fullmatch(r"_?[A-Z]\w*[a-z]\w*", last_name(node)))
+
+
+def is_metadata(outline: Outline, edit: Edit) -> bool:
+    statement = outline.statement(edit.node)
+    match statement:
+        case ast.Expr(value=ast.Call(func=ast.Attribute(value=ast.Name(id="__all__")))):
+            return True
+    names = [last_name(target) for target in targets(statement)]
+    if not names or (isinstance(outline.scope(statement), Function) and names != ["__doc__"]):
+        return False
+    if any(map(METADATA.fullmatch, names)):
+        return True
+    return all(map(VERSION_NAME.fullmatch, names)) and _is_release(vars(statement)["value"])
+
+
+def _is_release(value: ast.AST | None) -> bool:
+    """A bare number may be a protocol's or a format's version, which is behaviour."""
+    if isinstance(value, ast.Tuple):
+        return len(value.elts) > 2 and all(isinstance(each, ast.Constant) for each in value.elts)
+    return isinstance(value, ast.Constant) and bool(re.match(r"'v?\d+\.\d+", ascii(value.value)))
+
+
+def is_platform_check(outline: Outline, edit: Edit) -> bool:
+    """One run has one interpreter, so it cannot show where the line between two of them lies."""
+    for node in (edit.node, *outline.ancestors(edit.node)):
+        if isinstance(node, ast.Compare | ast.Call) and _asks_for_platform(outline, node):
+            return edit.old not in {"==", "!=", "in", "not in"}
+    return False
+
+
+def _asks_for_platform(outline: Outline, node: ast.Compare | ast.Call) -> bool:
+    if isinstance(node, ast.Call):
+        return outline.dotted(node.func) == "sys.platform.startswith"
+    left = node.left.value if isinstance(node.left, ast.Subscript) else getattr(node.left, "func", node.left)
+    literal = not any(isinstance(part, ast.Name) for each in node.comparators for part in ast.walk(each))
+    return literal and (
+        last_name(left) == "__name__" == outline.dotted(left) or bool(PLATFORM.fullmatch(outline.dotted(left)))
+    )

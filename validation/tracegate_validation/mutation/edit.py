@@ -1,0 +1,44 @@
+"""What an operator does to a file, in the terms that the rules of suppression read."""
+
+import ast
+from dataclasses import dataclass
+
+SHOWN = 40
+
+
+@dataclass(frozen=True)
+class Edit:
+    operator: str
+    # The node that the operator was applied to.
+    node: ast.AST
+    # The node whose value or effect is no longer the same: an argument, an assigned value, or `node` itself.
+    subject: ast.AST
+    start: int
+    end: int
+    old: str
+    new: str
+    # Tells it from the node's other edits, whatever the layout.
+    form: str = ""
+
+    @property
+    def discards(self) -> bool:
+        """Whether the subject is no longer evaluated."""
+        return self.subject is not self.node or self.operator in {"call.removal", "body.removal"}
+
+    @property
+    def drops_argument(self) -> bool:
+        return self.operator == "argument.removal" and self.new != "None"
+
+    @property
+    def description(self) -> str:
+        if self.operator == "body.removal":
+            return "the body is emptied"
+        old, new = _brief(self.old), _brief(self.new)
+        if self.operator == "call.removal" or not new:
+            return f"`{old}` is dropped"
+        return f"`{old}` becomes `{new}`" if old else f"`{new}` is added"
+
+
+def _brief(code: str) -> str:
+    text = " ".join(code.split()).strip(", ")
+    return text if len(text) <= SHOWN else f"{text[: SHOWN - 14]}...{text[-11:]}"

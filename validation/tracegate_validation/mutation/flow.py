@@ -1,0 +1,194 @@
+"""Following a value to see whether it ends up only in logs and messages."""
+
+import ast
+from collections.abc import Iterable
+
+from tracegate_validation.mutation import messages
+from tracegate_validation.mutation.effects import Effects
+from tracegate_validation.mutation.loggers import is_log_call, makes_logger
+from tracegate_validation.mutation.outline import Outline, last_name, targets
+from tracegate_validation.statements import Function
+
+LOGGING = "logging"
+# What a variable's own update (`text = text + more`) gives: it counts neither way.
+CIRCULAR = "circular"
+MAX_STEPS = 40
+COLLECTING = frozenset({"append", "extend", "add", "insert", "sort"})
+PASSES_ON = (
+    *(ast.BinOp, ast.UnaryOp, ast.JoinedStr, ast.FormattedValue, ast.Attribute, ast.Subscript, ast.Slice, ast.Starred),
+    *(ast.Tuple, ast.List, ast.Set, ast.Dict, ast.Compare, ast.keyword, ast.Lambda),
+)
+# These decide whether their other parts run at all.
+CHOOSES = (ast.IfExp, ast.BoolOp, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp, ast.comprehension)
+
+
+class Flow:
+    def __init__(self, outline: Outline) -> None:
+        self.outline = outline
+        self.effects = Effects(outline)
+        self._open: set[ast.AST] = set()
+        self._known: dict[ast.AST, str | None] = {}
+
+    def fate(self, node: ast.AST) -> str | None:
+        """The rule that covers every use of the expression's value, or all that the statement does."""
+        if node not in self._known:
+            found = self._follow(node)
+            self._known[node] = None if found == CIRCULAR else found
+        return self._known[node]
+
+    def _follow(self, node: ast.AST) -> str | None:
+        if node in self._open:
+            return CIRCULAR
+        if len(self._open) > MAX_STEPS or self._known.get(node, "") is None:
+            return None
+        self._open.add(node)
+        found = self._statement(node) if isinstance(node, ast.stmt) else self._value(node)
+        self._open.remove(node)
+        if found is None:
+            self._known[node] = None
+        return found
+
+    def _all(self, nodes: Iterable[ast.AST]) -> str | None:
+        fates = set()
+        for node in nodes:
+            if (fate := self._follow(node)) is None:
+                return None
+            fates.add(fate)
+        return min(fates - {CIRCULAR} or fates, default=None)
+
+    def _value(self, node: ast.AST) -> str | None:
+        parent = self.outline.parent[node]
+        if is_log_call(self.outline, node) or makes_logger(self.outline, node):
+            return LOGGING
+        if place := self.outline.call_of(node):
+            return self._argument(node, *place)
+        if isinstance(parent, ast.Call):
+            return self._receiver(parent)
+        if isinstance(parent, CHOOSES):
+            return None if self._decides_effects(node, parent) else self._follow(parent)
+        if isinstance(parent, PASSES_ON):
+            return self._follow(parent) if isinstance(getattr(parent, "ctx", ast.Load()), ast.Load) else None
+        return self._consumed(node, parent)
+
+    def _decides_effects(self, node: ast.AST, parent: ast.AST) -> bool:
+        if isinstance(parent, ast.IfExp) and node is not parent.test:
+            return False
+        return any(self.effects.within(part) for part in ast.iter_child_nodes(parent) if part is not node)
+
+    def _consumed(self, node: ast.AST, parent: ast.AST) -> str | None:
+        match parent:
+            case ast.Assign() | ast.AnnAssign() | ast.AugAssign() if node is parent.value:
+                return self._assigned(parent)
+            case ast.Assert() if node is parent.msg:
+                return messages.WORDING
+            case ast.If() | ast.For():
+                return self._follow(parent)
+            case ast.Return():
+                return self._returned(self.outline.scope(parent))
+        return None
+
+    def _argument(self, node: ast.AST, call: ast.Call, slot: str | int) -> str | None:
+        if is_log_call(self.outline, call) or makes_logger(self.outline, call):
+            return LOGGING
+        if role := messages.role(self.outline, call, slot, node):
+            return role
+        if (parameter := self.outline.parameter(call, slot)) and (fate := self._all(self.outline.reads(parameter))):
+            return fate
+        if collection := self._collection(call):
+            return self._variable(collection)
+        return self._follow(call) if self.effects.is_pure(call) else None
+
+    def _receiver(self, call: ast.Call) -> str | None:
+        if self._collection(call):
+            return CIRCULAR
+        return self._follow(call) if self.effects.is_pure(call) else None
+
+    def _collection(self, call: ast.Call) -> ast.Name | None:
+        """The list or set that the call adds to, if it was made here and so is nobody else's."""
+        match call.func:
+            case ast.Attribute(value=ast.Name() as name, attr=method) if method in COLLECTING and self._is_own(name):
+                return name
+        return None
+
+    def _is_own(self, name: ast.Name) -> bool:
+        values = self.outline.values(name)
+        fresh = (ast.List, ast.ListComp, ast.Set, ast.SetComp)
+        return len(values) == len(self.outline.bindings(name)) > 0 and all(isinstance(each, fresh) for each in values)
+
+    def _assigned(self, statement: ast.AST) -> str | None:
+        fates = [self._variable(target) for target in targets(statement)]
+        return None if None in fates else fates[0]
+
+    def _variable(self, target: ast.AST) -> str | None:
+        if isinstance(target, ast.Name) and isinstance(self.outline.home(target), Function):
+            return self._all(self.outline.reads(target))
+        name = last_name(target)
+        if messages.MESSAGE_NAME.fullmatch(name) and messages.is_exception_class(
+            self.outline, self.outline.owner(target)
+        ):
+            return messages.WORDING
+        # Other files can read the rest, so only sentences are taken to be for this file's messages alone.
+        values = self.outline.values(target)
+        if values and all(messages.is_prose(self.outline, value) for value in values):
+            return self._all(self.outline.reads(target))
+        return None
+
+    def _returned(self, function: ast.AST) -> str | None:
+        if not isinstance(function, Function):
+            return None
+        if function.name == "__str__" and messages.is_exception_class(self.outline, self.outline.owner(function)):
+            return messages.WORDING
+        if not function.name.startswith("_") and not isinstance(self.outline.scope(function), Function):
+            return None
+        calls = [self.outline.parent[reference] for reference in self.outline.references(function)]
+        ours = all(isinstance(call, ast.Call) and self.outline.callee(call) is function for call in calls)
+        return self._all(calls) if ours and not function.name.endswith("__") else None
+
+    def _statement(self, node: ast.stmt) -> str | None:
+        match node:
+            case ast.Expr(value=ast.Call() as call) | ast.Expr(value=ast.Await(value=ast.Call() as call)):
+                return self._call_statement(call)
+            case ast.Assign(value=value) | ast.AnnAssign(value=ast.expr() as value) | ast.AugAssign(value=value):
+                return None if self.acts(value) or self._updates_shared(node) else self._follow(value)
+            case ast.Return(value=ast.expr() as value):
+                return None if self.acts(value) else self._follow(value)
+            case ast.If(test=head) | ast.For(iter=head):
+                return None if self.acts(head) or self._leaks(node) else self._all([*node.body, *node.orelse])
+            case ast.FunctionDef() | ast.AsyncFunctionDef():
+                return self._all(node.body)
+            case ast.Pass() | ast.Expr(value=ast.Constant()):
+                return CIRCULAR
+        return None
+
+    def _updates_shared(self, node: ast.stmt) -> bool:
+        """`items += more` alters the caller's list."""
+        target = node.target if isinstance(node, ast.AugAssign) else node
+        return any(isinstance(each, ast.arg) for each in self.outline.bindings(target))
+
+    def _leaks(self, node: ast.If | ast.For) -> bool:
+        """Whether a loop's variable is read after it."""
+        names = ast.walk(node.target) if isinstance(node, ast.For) else ()
+        reads = (read for name in names for read in self.outline.reads(name))
+        return any(node not in self.outline.ancestors(read) for read in reads)
+
+    def _call_statement(self, call: ast.Call) -> str | None:
+        arguments = [*call.args, *(keyword.value for keyword in call.keywords)]
+        if any(map(self.acts, arguments)):
+            return None
+        if is_log_call(self.outline, call):
+            return LOGGING
+        if collection := self._collection(call):
+            return self._variable(collection)
+        if last_name(call.func) == "__init__" and messages.makes_exception(self.outline, call):
+            return self._all(arguments)
+        function = self.outline.callee(call)
+        return LOGGING if function and self._follow(function) == LOGGING else None
+
+    def acts(self, node: ast.AST) -> bool:
+        """Whether leaving the expression out would lose more than its value."""
+        if isinstance(node, ast.Call) and (makes_logger(self.outline, node) or self._is_handler(node)):
+            return any(map(self.acts, [*node.args, *node.keywords]))
+        return self.effects.within(node)
+
+    def _is_handler(self, call: ast.Call) -> bool:
+        return self.outline.dotted(call.func) in {"logging.NullHandler", "logging.StreamHandler"}

@@ -1,0 +1,165 @@
+"""Every mutant of the changed symbols, each with its id and, if no test has to kill it, the reason."""
+
+import ast
+import warnings
+from bisect import bisect_right
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import accumulate, groupby
+
+from tracegate_contracts.model import digest, short_id
+from tracegate_validation.mutation.candidate import Candidate, Part
+from tracegate_validation.mutation.edit import Edit
+from tracegate_validation.mutation.operators import edits
+from tracegate_validation.mutation.outline import Outline
+from tracegate_validation.mutation.pragmas import unmutated_lines
+from tracegate_validation.mutation.removals import emptied, removals
+from tracegate_validation.mutation.sites import sites
+from tracegate_validation.mutation.suppression import Rules
+from tracegate_validation.source import Source
+from tracegate_validation.statements import Function, Statement, head_lines
+from tracegate_validation.symbols import ChangedSymbol
+from tracegate_validation.waivers import waivers
+
+EXCLUDED = "excluded from coverage"
+PRAGMA = "no-mutate pragma"
+
+
+def candidates(
+    symbols: Sequence[ChangedSymbol], excluded: Mapping[str, frozenset[int]], changed_lines_only: bool
+) -> list[Candidate]:
+    """`excluded` holds, by path, the lines that coverage.py excludes."""
+    found: list[Candidate] = []
+    for source, group in groupby(symbols, lambda symbol: symbol.source):
+        file = _File(source, excluded.get(source.path, frozenset()))
+        for symbol in group:
+            found += _waived(symbol, file.mutants(symbol, changed_lines_only))
+    return [candidate for candidate in found if candidate.on_changed_line or not changed_lines_only]
+
+
+def _waived(symbol: ChangedSymbol, mutants: list[Candidate]) -> list[Candidate]:
+    reasons = waivers(symbol.source, symbol.definition)
+    return [
+        replace(each, suppressed=f"waived: {reasons[each.id]}") if each.id in reasons and not each.suppressed else each
+        for each in mutants
+    ]
+
+
+class _File:
+    def __init__(self, source: Source, excluded: frozenset[int]) -> None:
+        self.source = source
+        self.excluded = excluded
+        self.unmutated = unmutated_lines(source)
+        self.outline = Outline(source)
+        self.rules = Rules(self.outline)
+        self._line_starts = [0, *accumulate(map(len, source.lines))]
+
+    def mutants(self, symbol: ChangedSymbol, changed_lines_only: bool) -> list[Candidate]:
+        found: list[Candidate] = []
+        seen: Counter[tuple[str, ...]] = Counter()
+        for statement in symbol.judged:
+            seen[statement.key] += 1
+            if not changed_lines_only or _reaches(statement, symbol.edited_lines):
+                name = digest(symbol.id, statement.key, seen[statement.key])
+                found += self._of_statement(symbol, statement, name)
+        found.sort(key=lambda candidate: (candidate.start, candidate.end))
+        return found + list(self._emptied(symbol, found))
+
+    def _of_statement(self, symbol: ChangedSymbol, statement: Statement, name: str) -> Iterator[Candidate]:
+        lines = statement.lines
+        for path, edit in self._edits(symbol, statement):
+            touched = self._lines(edit)
+            exempt = head_lines(edit.subject) if isinstance(edit.subject, ast.match_case) else lines
+            yield Candidate(
+                id=short_id(name, path, edit.operator, edit.form),
+                symbol=symbol,
+                operator=edit.operator,
+                description=edit.description,
+                start=edit.start,
+                end=edit.end,
+                replacement=edit.new,
+                line=touched[0],
+                part=Part.HEAD if isinstance(statement.node, Function) else Part.STATEMENT,
+                statement_lines=lines,
+                on_changed_line=not symbol.edited_lines.isdisjoint(touched),
+                suppressed=self.rules.of(edit) or self._exemption(exempt, touched[0], vars(edit.node)["lineno"]),
+            )
+
+    def _edits(self, symbol: ChangedSymbol, statement: Statement) -> Iterator[tuple[str, Edit]]:
+        seen = set()
+        for path, node in sites(symbol, statement.node):
+            for edit in (*removals(self.source, node), *edits(self.source, node)):
+                if (path, edit.form or edit.operator) not in seen and self._compiles(edit):
+                    seen.add((path, edit.form or edit.operator))
+                    yield path, edit
+
+    def _emptied(self, symbol: ChangedSymbol, others: list[Candidate]) -> Iterator[Candidate]:
+        definition = symbol.definition
+        if not definition or not (edit := emptied(self.source, definition.node)):
+            return
+        if len(definition.body) == 1 and any(_same_edit(edit, other) for other in others):
+            return
+        inside = {self._exemption(each.lines, each.lines[0]) for each in definition.body}
+        throughout = None if None in inside else min(filter(None, inside), default=None)
+        yield Candidate(
+            id=short_id(symbol.id, edit.operator),
+            symbol=symbol,
+            operator=edit.operator,
+            description=edit.description,
+            start=edit.start,
+            end=edit.end,
+            replacement=edit.new,
+            line=symbol.line,
+            part=Part.BODY,
+            statement_lines=definition.head.lines,
+            on_changed_line=symbol.before is None or not any(other.on_changed_line for other in others),
+            suppressed=self.rules.of(edit) or self._exemption(definition.head.lines, symbol.line) or throughout,
+        )
+
+    def _lines(self, edit: Edit) -> range:
+        """The lines that the edit alters, leaving aside the white space at its ends."""
+        old = self.source.text[edit.start : edit.end]
+        start = edit.start + (len(old) - len(old.lstrip()) if old.strip() else 0)
+        last = max(start, edit.start + len(old.rstrip()) - 1)
+        return range(bisect_right(self._line_starts, start), bisect_right(self._line_starts, last) + 1)
+
+    def _exemption(self, statement: range, *lines: int) -> str | None:
+        if not self.excluded.isdisjoint(statement):
+            return EXCLUDED
+        return None if self.unmutated.isdisjoint(lines) else PRAGMA
+
+    def _compiles(self, edit: Edit) -> bool:
+        """An edit is known to parse. The file is compiled only for the few that its surroundings can forbid."""
+        if edit.new.isascii() and not self._depends_on_surroundings(edit):
+            return True
+        text = self.source.text[: edit.start] + edit.new + self.source.text[edit.end :]
+        try:
+            content = text.encode(self.source.encoding)
+            if self._depends_on_surroundings(edit):
+                with warnings.catch_warnings(action="ignore"):
+                    compile(content, self.source.path, "exec", dont_inherit=True)
+        except (SyntaxError, ValueError):
+            return False
+        return True
+
+    def _depends_on_surroundings(self, edit: Edit) -> bool:
+        around = list(self.outline.ancestors(edit.node))
+        if isinstance(edit.node, ast.Break):
+            in_function = isinstance(self.outline.scope(edit.node), Function)
+            return not in_function or any(isinstance(each, ast.TryStar) for each in around)
+        if any(isinstance(each, ast.pattern) for each in around):
+            return isinstance(edit.node, ast.UnaryOp) or any(isinstance(each, ast.MatchMapping) for each in around)
+        unbinds = edit.operator == "match" or ":=" in edit.old
+        return (unbinds and "nonlocal" in self.source.text) or edit.new.endswith("XX")
+
+
+def _reaches(statement: Statement, lines: frozenset[int]) -> bool:
+    node = statement.node
+    # Dropping a case alters lines below the head.
+    own = range(node.lineno, (node.end_lineno or 0) + 1) if isinstance(node, ast.Match) else statement.lines
+    return not lines.isdisjoint(own)
+
+
+def _same_edit(edit: Edit, other: Candidate) -> bool:
+    return (edit.start, edit.end, edit.new) == (other.start, other.end, other.replacement)

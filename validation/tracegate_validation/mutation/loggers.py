@@ -1,0 +1,74 @@
+"""Loggers, told from other objects by where they come from and not only by their names."""
+
+import ast
+import re
+
+from tracegate_validation.mutation.outline import Outline, is_constant, last_name
+
+LIBRARIES = frozenset({"logging", "structlog", "loguru"})
+LEVELS = frozenset({"debug", "info", "warning", "warn", "error", "exception", "critical", "fatal", "log", "trace"})
+SET_UP = frozenset({"setLevel", "addHandler", "basicConfig", "success"})
+DERIVING = frozenset({"getChild", "bind", "opt"})
+FACTORY = re.compile(r"get_?(\w+_)?logger|LoggerAdapter", re.IGNORECASE)
+LOGGER_NAME = re.compile(r"(\w*_)?logger|_*log", re.IGNORECASE)
+
+
+def is_log_call(outline: Outline, node: ast.AST) -> bool:
+    if not isinstance(node, ast.Call) or last_name(node.func) not in LEVELS | SET_UP:
+        return False
+    if isinstance(node.func, ast.Attribute):
+        return is_logger(outline, node.func.value)
+    return _from_library(outline, node.func)
+
+
+def makes_logger(outline: Outline, node: ast.AST, depth: int = 0) -> bool:
+    if not isinstance(node, ast.Call):
+        return False
+    if isinstance(node.func, ast.Attribute) and node.func.attr in DERIVING:
+        return is_logger(outline, node.func.value, depth + 1)
+    return bool(FACTORY.fullmatch(outline.dotted(node.func).rpartition(".")[2]))
+
+
+def is_logger(outline: Outline, node: ast.AST, depth: int = 0) -> bool:
+    if depth > 4:  # names that are bound to each other
+        return False
+    if isinstance(node, ast.BoolOp | ast.IfExp):
+        choices = node.values if isinstance(node, ast.BoolOp) else [node.body, node.orelse]
+        return any(is_logger(outline, choice, depth + 1) for choice in choices)
+    if _from_library(outline, node) or makes_logger(outline, node, depth):
+        return True
+    if bindings := [each for each in outline.bindings(node) if not _binds_none(outline, each)]:
+        return all(_binds_logger(outline, each, depth) for each in bindings) or _is_rebound(outline, bindings, depth)
+    return _is_bound_elsewhere(outline, node)
+
+
+def _from_library(outline: Outline, node: ast.AST) -> bool:
+    return outline.dotted(node).partition(".")[0] in LIBRARIES
+
+
+def _is_bound_elsewhere(outline: Outline, node: ast.AST) -> bool:
+    """Imported or inherited under a logger's name. Any object's `log` could be its journal, so that is not enough."""
+    name = last_name(node)
+    if isinstance(node, ast.Attribute) and name.lower() == "log" and last_name(node.value) not in {"self", "cls"}:
+        return False
+    return bool(LOGGER_NAME.fullmatch(name)) and name not in outline.classes
+
+
+def _binds_none(outline: Outline, binding: ast.AST) -> bool:
+    parent = outline.parent[binding]
+    return isinstance(parent, ast.Assign | ast.AnnAssign) and (parent.value is None or is_constant(parent.value, None))
+
+
+def _binds_logger(outline: Outline, binding: ast.AST, depth: int) -> bool:
+    if isinstance(binding, ast.arg):
+        if binding.annotation:
+            return bool(re.search(r"\b(Bound)?Logger(Adapter)?\b", ast.unparse(binding.annotation)))
+        return binding.arg.lower().endswith("logger")
+    parent = outline.parent[binding]
+    return isinstance(parent, ast.Assign | ast.AnnAssign) and is_logger(outline, parent.value or parent, depth + 1)
+
+
+def _is_rebound(outline: Outline, bindings: list[ast.AST], depth: int) -> bool:
+    """A parameter that falls back on a logger is one."""
+    assigned = [each for each in bindings if not isinstance(each, ast.arg)]
+    return 0 < len(assigned) < len(bindings) and all(_binds_logger(outline, each, depth) for each in assigned)

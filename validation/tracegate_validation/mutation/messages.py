@@ -1,0 +1,164 @@
+"""The arguments that are only words for people: of exceptions, warnings and help pages."""
+
+import ast
+import builtins
+import re
+
+from tracegate_validation.mutation.effects import TRANSLATIONS
+from tracegate_validation.mutation.outline import Outline, last_name
+from tracegate_validation.statements import Function
+
+WORDING = "error wording"
+MESSAGE_NAME = re.compile(r"(\w*_)?(msg|message|hint|detail|explanation)s?|reason|text", re.IGNORECASE)
+STATUS_NAME = re.compile(r"(\w*_)?(code|status|errno|returncode|exitcode|category)", re.IGNORECASE)
+EXCEPTION_NAME = re.compile(r"_*([A-Z]\w*)?(Error|Exception|Warning)")
+# Programs read what these carry.
+CARRY_DATA = (SystemExit, StopIteration, StopAsyncIteration, BaseExceptionGroup)
+EXITS = frozenset({"sys.exit", "SystemExit", "exit"})
+WARNINGS = frozenset({"warnings.warn", "warnings.warn_explicit", "warnings.deprecated", "typing_extensions.deprecated"})
+KNOWN_TO_RAISE = re.compile(r"(self|ctx|context)\.fail|(\w+\.)?\w*parser\.error|(flask\.|werkzeug\.exceptions\.)abort")
+HELP_KEYWORDS = frozenset({"help", "help_text", "short_help", "epilog", "metavar"})
+DOCUMENTED = frozenset({"ArgumentParser", "add_parser", "add_subparsers", "add_argument_group", "Field", "property"})
+TEXT_METHODS = frozenset({"format", "format_map", "join", "strip", "rstrip", "lstrip", "capitalize", "replace"})
+
+
+def role(outline: Outline, call: ast.Call, slot: str | int, argument: ast.AST) -> str | None:
+    """The rule under which the argument is only words, if there is one."""
+    if slot == "stacklevel":
+        return "stacklevel"
+    if slot in HELP_KEYWORDS or slot in {"description", "usage", "doc", "title"}:
+        if _documents(outline, call, slot):
+            return "help text"
+    if outline.dotted(call.func) in WARNINGS:
+        return {0: WORDING, "message": WORDING, 2: "stacklevel"}.get(slot)
+    if makes_exception(outline, call) or never_returns(outline, call):
+        return WORDING if _is_message(outline, call, slot, argument) else None
+    return WORDING if _is_foreign_warning_helper(outline, call) and is_prose(outline, argument) else None
+
+
+def _documents(outline: Outline, call: ast.Call, slot: str | int) -> bool:
+    name = last_name(call.func)
+    return name in DOCUMENTED or (slot in HELP_KEYWORDS and name != "dict" and not outline.callee(call))
+
+
+def _is_foreign_warning_helper(outline: Outline, call: ast.Call) -> bool:
+    dotted = outline.dotted(call.func)
+    return "." in dotted and bool(re.fullmatch(r"_*(\w+_)?(warn|deprecat)\w*", dotted.rpartition(".")[2]))
+
+
+def is_forwarded(outline: Outline, call: ast.Call, slot: str | int, argument: ast.AST) -> bool:
+    """A parameter, handed as it is to a call that raises or is raised."""
+    bindings = outline.bindings(argument) if isinstance(argument, ast.Name) else []
+    if not bindings or not all(isinstance(each, ast.arg) for each in bindings):
+        return False
+    receiver = outline.parameter(call, slot)
+    if any(map(STATUS_NAME.fullmatch, (last_name(argument), str(slot), receiver.arg if receiver else ""))):
+        return False
+    is_raised = isinstance(outline.parent[call], ast.Raise)
+    return (is_raised or never_returns(outline, call)) and not _carries_data(outline, call)
+
+
+def makes_exception(outline: Outline, call: ast.Call) -> bool:
+    if isinstance(outline.parent[call], ast.Raise):
+        return True
+    if last_name(call.func) == "__init__":
+        return is_exception_class(outline, outline.owner(call))
+    name = last_name(call.func)
+    return is_exception_class(outline, outline.classes[name]) if name in outline.classes else _sounds_raised(name)
+
+
+def _sounds_raised(name: str) -> bool:
+    return bool(EXCEPTION_NAME.fullmatch(name))
+
+
+def is_exception_class(outline: Outline, node: ast.ClassDef | None, depth: int = 0) -> bool:
+    names = [last_name(base) for base in node.bases] if node and depth < 10 else []
+    return any(
+        _sounds_raised(name) or is_exception_class(outline, outline.classes.get(name), depth + 1) for name in names
+    )
+
+
+def never_returns(outline: Outline, call: ast.Call) -> bool:
+    if function := outline.callee(call):
+        return _always_raises(function)
+    dotted = outline.dotted(call.func)
+    if isinstance(call.func, ast.Attribute) and not dotted:
+        dotted = f"{last_name(call.func.value)}.{call.func.attr}"
+    return dotted in EXITS or bool(KNOWN_TO_RAISE.fullmatch(dotted))
+
+
+def _always_raises(function: Function) -> bool:
+    if any(isinstance(node, ast.Return | ast.Yield | ast.YieldFrom) for node in ast.walk(function)):
+        return False
+    last = function.body[-1]
+    if isinstance(last, ast.Raise):
+        return "NotImplementedError" not in ast.unparse(last)  # a subclass will return
+    return bool(function.returns and re.search(r"\b(NoReturn|Never)\b", ast.unparse(function.returns)))
+
+
+def _builtin_exception(outline: Outline, call: ast.Call) -> type | None:
+    found = getattr(builtins, outline.dotted(call.func), None)
+    return found if isinstance(found, type) and issubclass(found, BaseException) else None
+
+
+def _carries_data(outline: Outline, call: ast.Call) -> bool:
+    builtin = _builtin_exception(outline, call)
+    return outline.dotted(call.func) in EXITS or bool(builtin and issubclass(builtin, CARRY_DATA))
+
+
+def _is_message(outline: Outline, call: ast.Call, slot: str | int, argument: ast.AST) -> bool:
+    receiver = outline.parameter(call, slot)
+    name = receiver.arg if receiver else str(slot)
+    if STATUS_NAME.fullmatch(name) or outline.dotted(call.func) == "StopIteration":
+        return False
+    if is_prose(outline, argument) or MESSAGE_NAME.fullmatch(name):
+        return True
+    if isinstance(slot, str):
+        return False
+    if _is_text(outline, argument):
+        return _is_only_text(outline, call, argument)
+    is_alone = len(call.args) == 1 and not isinstance(argument, ast.Constant)
+    return is_alone and bool(_builtin_exception(outline, call)) and not _carries_data(outline, call)
+
+
+def _is_only_text(outline: Outline, call: ast.Call, argument: ast.AST) -> bool:
+    """One word beside a message is a code. So is one in capitals or with a digit, given to the project's own class."""
+    others = [each for each in (*call.args, *(keyword.value for keyword in call.keywords)) if each is not argument]
+    if any(is_prose(outline, each) for each in others):
+        return False
+    is_code = isinstance(argument, ast.Constant) and re.fullmatch(r"[A-Z_]+|.*\d.*", str(argument.value))
+    return not is_code or bool(_builtin_exception(outline, call))
+
+
+def is_prose(outline: Outline, node: ast.AST) -> bool:
+    return any(" " in piece for piece in _pieces(outline, node))
+
+
+def _is_text(outline: Outline, node: ast.AST) -> bool:
+    return bool(_pieces(outline, node))
+
+
+def _pieces(outline: Outline, node: ast.AST, depth: int = 0) -> list[str]:
+    """The literal text that a string is made of; nothing for what is not known to be a string."""
+    if isinstance(node, ast.Constant):
+        return [node.value] if isinstance(node.value, str) else []
+    if MESSAGE_NAME.fullmatch(last_name(node.func if isinstance(node, ast.Call) else node)):
+        return [" "]
+    parts = _text_parts(outline, node) if depth < 12 else []
+    own = [""] if isinstance(node, ast.JoinedStr) or last_name(getattr(node, "func", None)) in {"str", "repr"} else []
+    return own + [piece for part in parts for piece in _pieces(outline, part, depth + (4 if last_name(node) else 0))]
+
+
+def _text_parts(outline: Outline, node: ast.AST) -> list[ast.expr]:
+    match node:
+        case ast.JoinedStr(values=values) | ast.BoolOp(values=values) | ast.List(elts=values):
+            return values
+        case ast.BinOp(left=left, op=ast.Add(), right=right) | ast.IfExp(body=left, orelse=right):
+            return [left, right]
+        case ast.BinOp(left=left, op=ast.Mod()):
+            return [left]
+        case ast.Call(func=ast.Attribute(value=value, attr=method)) if method in TEXT_METHODS:
+            return [value]
+        case ast.Call(func=function) if last_name(function) in {*TRANSLATIONS, "dedent"}:
+            return node.args
+    return outline.values(node)

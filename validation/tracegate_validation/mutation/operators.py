@@ -1,0 +1,175 @@
+"""mutmut's operators, applied to one node at a time.
+
+libcst is slow, and knows no positions without a pass over the whole file. So it gets only a node's skeleton: the
+node's own text, with a short name standing in for each operand. Most skeletons recur, and are mutated once.
+"""
+
+import ast
+import os
+import re
+import warnings
+from collections.abc import Iterator
+from functools import cache, lru_cache
+from typing import NamedTuple
+
+import libcst as cst
+from mutmut.mutation.mutators import OPERATORS_TYPE, mutation_operators
+
+from tracegate_validation.mutation.edit import Edit
+from tracegate_validation.source import Source
+from tracegate_validation.statements import form
+
+HOLE = re.compile(r"_tracegate_(\d+)_")
+TOKEN = re.compile(
+    r"""\#[^\r\n]*|\b[rRbBuU]{0,2}(?:"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*')|"(?:\\.|[^"\\{])*"|'(?:\\.|[^'\\{])*'"""
+    r"|is\s+not\b|not\s+in\b|\d[\w.]*|\w+|\s+|[-+*/%<>=!&|^]+|.",
+    re.DOTALL,
+)
+WITH_OPERANDS = (ast.BinOp, ast.BoolOp, ast.UnaryOp, ast.Compare, ast.IfExp, ast.Attribute)
+ASSIGNMENTS = (ast.Assign, ast.AnnAssign, ast.AugAssign)
+OTHERS = (ast.Call, ast.Lambda, ast.Constant, ast.JoinedStr, ast.MatchSingleton, ast.Break, ast.Continue)
+
+Span = tuple[int, int]
+
+
+class Rewrite(NamedTuple):
+    """A skeleton's text from `start` to `end` becomes `new`."""
+
+    operator: str
+    start: int
+    end: int
+    new: str
+    form: str
+
+
+def edits(source: Source, node: ast.AST) -> Iterator[Edit]:
+    """The edits to the node itself. Those to its operands are theirs, except in an f-string."""
+    if not _is_site(node):
+        return
+    start, end = span(source, node)
+    operands = sorted(_operands(node), key=lambda operand: (operand.lineno, operand.col_offset))
+    holes = [_hole(source, node, operand) for operand in operands]
+    skeleton = _skeleton(source.text, (start, end), holes)
+
+    def filled(text: str) -> str:
+        return HOLE.sub(lambda hole: source.text[slice(*holes[int(hole[1])])], text) if holes else text
+
+    forms = cache(lambda number: form(operands[int(number)]))
+    for rewrite in _rewrites(skeleton, isinstance(node, ast.stmt)):
+        first, last = start + len(filled(skeleton[: rewrite.start])), end - len(filled(skeleton[rewrite.end :]))
+        if len(filled(skeleton)) != end - start:  # the skeleton needed spaces that the source lacks
+            first, last = start, end
+            rewrite = rewrite._replace(new=skeleton[: rewrite.start] + rewrite.new + skeleton[rewrite.end :] + " ")
+        whole = HOLE.sub(lambda hole: forms(hole[1]), rewrite.form) if holes else rewrite.form
+        subject = _subject(source, node, rewrite.operator, first)
+        yield Edit(rewrite.operator, node, subject, first, last, source.text[first:last], filled(rewrite.new), whole)
+
+
+def span(source: Source, node: ast.AST) -> Span:
+    place = vars(node)
+    return (
+        source.offset(place["lineno"], place["col_offset"]),
+        source.offset(place["end_lineno"], place["end_col_offset"]),
+    )
+
+
+def _is_site(node: ast.AST) -> bool:
+    if isinstance(node, ast.Name | ast.Attribute):
+        # The only identifier that mutmut replaces.
+        return (node.id if isinstance(node, ast.Name) else node.attr) == "deepcopy"
+    return isinstance(node, WITH_OPERANDS + ASSIGNMENTS + OTHERS)
+
+
+def _operands(node: ast.AST) -> list[ast.expr]:
+    """The parts that no operator looks into. Operators do look at `None`, at `dict` and at a method's name."""
+    if isinstance(node, ast.JoinedStr):
+        return []  # before Python 3.12 the positions inside are not to be trusted
+    parts = [part for child in ast.iter_child_nodes(node) for part in _expressions(child)]
+    if isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute) and node.func.attr != "deepcopy":
+        parts[0] = node.func.value
+    elif isinstance(node, ast.Call) and isinstance(node.func, ast.Name) and node.func.id == "dict":
+        del parts[0]
+    return [part for part in parts if not (isinstance(part, ast.Constant) and part.value is None)]
+
+
+def _expressions(node: ast.AST) -> list[ast.expr]:
+    if isinstance(node, ast.expr) and not isinstance(node, ast.Starred):
+        return [node]
+    return [part for child in ast.iter_child_nodes(node) for part in _expressions(child)]
+
+
+def _hole(source: Source, node: ast.AST, operand: ast.expr) -> Span:
+    start, end = source.span(operand)
+    shares_brackets = isinstance(node, ast.Call) and end == source.span(node)[1]  # as in `sum(x for x in y)`
+    return (start + 1, end - 1) if shares_brackets else (start, end)
+
+
+def _skeleton(text: str, whole: Span, holes: list[Span]) -> str:
+    skeleton, done = "", whole[0]
+    for number, (start, end) in enumerate(holes):
+        skeleton += f"{text[done:start]}\0_tracegate_{number}_\0"
+        done = end
+    # A name cannot touch a keyword, as a bracket or a quote can.
+    return re.sub(r"(?<=\w)\0(?=\w)", " ", skeleton + text[done : whole[1]]).replace("\0", "")
+
+
+def _subject(source: Source, node: ast.AST, operator: str, start: int) -> ast.AST:
+    match node:
+        case ast.Call(args=args, keywords=keywords) if operator == "argument.removal":
+            values = [*args, *(keyword.value for keyword in keywords)]
+            after = [value for value in values if source.span(value)[1] > start]
+            return min(after or values, key=source.span)
+        case ast.Assign(value=value) | ast.AnnAssign(value=ast.expr() as value) if operator == "assignment":
+            return value
+        case ast.Lambda(body=body):
+            return body
+    return node
+
+
+@lru_cache(maxsize=4096)
+def _rewrites(skeleton: str, is_statement: bool) -> list[Rewrite]:
+    opening, closing = ("", "\n") if is_statement else ("[", "]\n")
+    with warnings.catch_warnings(action="ignore"):
+        module = cst.parse_module(opening + skeleton + closing)
+        found = []
+        for operator, code in _mutated(module):
+            if (shape := _form(code)) is not None:
+                found.append(Rewrite(operator, *_difference(skeleton, code[len(opening) : -len(closing)]), shape))
+    return found
+
+
+def _mutated(module: cst.Module) -> Iterator[tuple[str, str]]:
+    for node in _walk(module):
+        for _, name, operator in _operators_for(type(node)):
+            try:
+                for replacement in operator(node):
+                    yield name, module.code_for_node(module.deep_replace(node, replacement))
+            except (cst.CSTValidationError, ValueError):
+                continue  # libcst refuses to build it, or the number has too many digits to write
+
+
+def _walk(node: cst.CSTNode) -> Iterator[cst.CSTNode]:
+    yield node
+    for child in node.children:
+        yield from _walk(child)
+
+
+@cache
+def _operators_for(kind: type) -> OPERATORS_TYPE:
+    return [entry for entry in mutation_operators if issubclass(kind, entry[0])]
+
+
+def _form(code: str) -> str | None:
+    try:
+        return form(ast.parse(code).body)
+    except SyntaxError:
+        return None
+
+
+def _difference(old: str, new: str) -> tuple[int, int, str]:
+    """The shortest run of whole tokens in `old` to replace, and what with."""
+    before, after = TOKEN.findall(old), TOKEN.findall(new)
+    head = len(os.path.commonprefix([before, after]))
+    tail = len(os.path.commonprefix([before[head:][::-1], after[head:][::-1]]))
+    start = sum(map(len, before[:head]))
+    return start, start + sum(map(len, before[head : len(before) - tail])), "".join(after[head : len(after) - tail])

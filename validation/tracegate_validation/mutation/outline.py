@@ -1,0 +1,193 @@
+"""What one file says about its own names: where each is bound, read and imported from."""
+
+import ast
+from collections import defaultdict
+from collections.abc import Iterator
+
+from tracegate_validation.source import Source
+from tracegate_validation.statements import Function
+
+Scope = Function | ast.Lambda | ast.ClassDef | ast.Module
+Variable = ast.Name | ast.Attribute
+
+
+def last_name(node: ast.AST | None) -> str:
+    """`c` for `a.b.c` and for `c`; empty for any other node."""
+    return node.attr if isinstance(node, ast.Attribute) else node.id if isinstance(node, ast.Name) else ""
+
+
+def is_constant(node: ast.AST | None, *values: object) -> bool:
+    """Unlike `==`, it tells 0 from False."""
+    return isinstance(node, ast.Constant) and any(type(v) is type(node.value) and v == node.value for v in values)
+
+
+def targets(node: ast.AST | None) -> list[ast.expr]:
+    if isinstance(node, ast.Assign):
+        return node.targets
+    return [node.target] if isinstance(node, ast.AnnAssign | ast.AugAssign | ast.NamedExpr) else []
+
+
+def parameters(function: Function | ast.Lambda) -> list[ast.arg]:
+    return [child for child in ast.iter_child_nodes(function.args) if isinstance(child, ast.arg)]
+
+
+class Outline:
+    def __init__(self, source: Source) -> None:
+        self.source = source
+        self.parent: dict[ast.AST, ast.AST] = {}
+        self.functions: dict[str, list[Function]] = defaultdict(list)
+        self.classes: dict[str, ast.ClassDef] = {}
+        self.imports: dict[str, str] = {}
+        self._names: dict[str, list[ast.Name | ast.arg]] = defaultdict(list)
+        self._attributes: dict[str, list[ast.Attribute]] = defaultdict(list)
+        self._declared: set[tuple[ast.AST, str]] = set()
+        self._variables: dict[str, dict[ast.AST, list[ast.Name | ast.arg]]] = {}
+        nodes: list[ast.AST] = [source.tree]
+        for node in nodes:
+            for child in ast.iter_child_nodes(node):
+                self.parent[child] = node
+                nodes.append(child)
+            self._note(node)
+
+    def _note(self, node: ast.AST) -> None:
+        match node:
+            case ast.Name(id=name) | ast.arg(arg=name):
+                self._names[name].append(node)
+            case ast.Attribute():
+                self._attributes[node.attr].append(node)
+            case ast.FunctionDef() | ast.AsyncFunctionDef():
+                self.functions[node.name].append(node)
+            case ast.ClassDef():
+                self.classes[node.name] = node
+            case ast.Global() | ast.Nonlocal():
+                self._declared.update((self.scope(node), name) for name in node.names)
+            case ast.Import() | ast.ImportFrom():
+                self.imports.update(_imported(node))
+
+    def ancestors(self, node: ast.AST) -> Iterator[ast.AST]:
+        while node in self.parent:
+            node = self.parent[node]
+            yield node
+
+    def scope(self, node: ast.AST) -> Scope:
+        return next((each for each in self.ancestors(node) if isinstance(each, Scope)), self.source.tree)
+
+    def owner(self, node: ast.AST) -> ast.ClassDef | None:
+        return next((each for each in self.ancestors(node) if isinstance(each, ast.ClassDef)), None)
+
+    def statement(self, node: ast.AST) -> ast.AST:
+        return next((each for each in (node, *self.ancestors(node)) if isinstance(each, ast.stmt)), node)
+
+    def following(self, statement: ast.AST) -> list[ast.stmt]:
+        """The statements after it in its block."""
+        blocks = (value for _, value in ast.iter_fields(self.parent[statement]) if isinstance(value, list))
+        return next(block[block.index(statement) + 1 :] for block in blocks if statement in block)
+
+    def dotted(self, node: ast.AST | None) -> str:
+        """The full name of something imported or built in, whatever it is called here. Empty for the rest."""
+        if isinstance(node, ast.Attribute):
+            return f"{base}.{node.attr}" if (base := self.dotted(node.value)) else ""
+        if not isinstance(node, ast.Name) or self.bindings(node):
+            return ""
+        defined = self.functions.get(node.id, []) + ([self.classes[node.id]] if node.id in self.classes else [])
+        if any(not isinstance(self.scope(each), ast.ClassDef) for each in defined):
+            return ""
+        return self.imports.get(node.id, node.id)
+
+    def home(self, node: ast.Name | ast.arg) -> ast.AST:
+        """The scope that the variable belongs to."""
+        name = node.arg if isinstance(node, ast.arg) else node.id
+        return self._home(node, name, {self.scope(each) for each in self._names[name] if _binds(each)})
+
+    def _home(self, node: ast.AST, name: str, binders: set[Scope]) -> ast.AST:
+        own = self.scope(node)
+        for scope in self.ancestors(node):
+            visible = scope is own or not isinstance(scope, ast.ClassDef)
+            if scope in binders and visible and (scope, name) not in self._declared:
+                return scope
+        return self.source.tree
+
+    def mentions(self, node: ast.AST) -> list[ast.AST]:
+        """Every mention of the same variable. Attributes of one name count as one, whatever their object."""
+        if isinstance(node, ast.Attribute):
+            in_classes = (each for each in self._names[node.attr] if isinstance(self.scope(each), ast.ClassDef))
+            return [*self._attributes[node.attr], *(each for each in in_classes if isinstance(each, ast.Name))]
+        if not isinstance(node, ast.Name | ast.arg):
+            return []
+        name = node.arg if isinstance(node, ast.arg) else node.id
+        if name not in self._variables:
+            self._variables[name] = self._grouped(name)
+        return [*self._variables[name][node]]
+
+    def _grouped(self, name: str) -> dict[ast.AST, list[ast.Name | ast.arg]]:
+        binders = {self.scope(each) for each in self._names[name] if _binds(each)}
+        groups: dict[ast.AST, list[ast.Name | ast.arg]] = defaultdict(list)
+        homes = {each: self._home(each, name, binders) for each in self._names[name]}
+        for each, home in homes.items():
+            groups[home].append(each)
+        return {each: groups[home] for each, home in homes.items()}
+
+    def bindings(self, node: ast.AST) -> list[ast.AST]:
+        return [each for each in self.mentions(node) if _binds(each)]
+
+    def reads(self, node: ast.AST) -> list[ast.AST]:
+        found = self.mentions(node)
+        if isinstance(node, ast.Name) and isinstance(self.scope(node), ast.ClassDef):
+            found += self._attributes[node.id]
+        return [each for each in found if not _binds(each)]
+
+    def references(self, function: Function) -> list[ast.AST]:
+        """Every read of the function's name, as a variable or as an attribute."""
+        found = (*self._names[function.name], *self._attributes[function.name])
+        return [each for each in found if not _binds(each)]
+
+    def values(self, node: ast.AST) -> list[ast.expr]:
+        """What is assigned to the variable."""
+        assignments = (self.parent[each] for each in self.bindings(node))
+        return [value for each in assignments if targets(each) and (value := vars(each)["value"])]
+
+    def callee(self, call: ast.Call) -> Function | None:
+        """The function in this file that is called, where only one can be meant."""
+        name = last_name(call.func)
+        is_method = isinstance(call.func, ast.Attribute)
+        if isinstance(call.func, ast.Attribute) and last_name(call.func.value) not in {"self", "cls"}:
+            return None
+        found = [
+            function
+            for function in self.functions.get(name, [])
+            if isinstance(self.scope(function), ast.ClassDef) == is_method
+            and "overload" not in map(last_name, function.decorator_list)
+        ]
+        return found[0] if len(found) == 1 and not self.bindings(call.func) else None
+
+    def call_of(self, argument: ast.AST) -> tuple[ast.Call, str | int] | None:
+        """The call that the node is an argument of, with its keyword or position."""
+        parent = self.parent.get(argument)
+        if isinstance(parent, ast.keyword) and isinstance(call := self.parent[parent], ast.Call):
+            return call, parent.arg or "**"
+        if isinstance(parent, ast.Call) and argument is not parent.func:
+            return parent, [*parent.args, *parent.keywords].index(argument)  # type: ignore[arg-type]
+        return None
+
+    def parameter(self, call: ast.Call, slot: str | int) -> ast.arg | None:
+        """The parameter that receives an argument, if the callee is in this file."""
+        function = self.callee(call)
+        if function is None or any(isinstance(each, ast.Starred) for each in call.args):
+            return None
+        if isinstance(slot, str):
+            return next((each for each in parameters(function) if each.arg == slot), None)
+        bound = isinstance(call.func, ast.Attribute) and "staticmethod" not in map(last_name, function.decorator_list)
+        return next(iter([*function.args.posonlyargs, *function.args.args][slot + bound :]), function.args.vararg)
+
+
+def _binds(node: ast.AST) -> bool:
+    return not isinstance(getattr(node, "ctx", None), ast.Load)
+
+
+def _imported(node: ast.Import | ast.ImportFrom) -> Iterator[tuple[str, str]]:
+    for alias in node.names:
+        if isinstance(node, ast.ImportFrom):
+            yield alias.asname or alias.name, f"{'.' * node.level}{node.module or ''}.{alias.name}"
+        else:
+            package = alias.name.partition(".")[0]
+            yield alias.asname or package, alias.name if alias.asname else package

@@ -1,0 +1,108 @@
+"""A mutant as a patch for `git apply`, and as a few lines for people."""
+
+import base64
+import codecs
+import hashlib
+import os
+import re
+import textwrap
+import zlib
+
+from tracegate_validation.mutation.candidate import Candidate
+
+CONTEXT = 3
+EXCERPT_LINES = 4
+EXCERPT_WIDTH = 110
+BINARY_LINE = 52
+# To git only a line feed ends a line.
+GIT_LINE = re.compile(r"[^\n]*\n|[^\n]+")
+
+
+def patch(candidate: Candidate, hash_name: str = "sha1") -> str:
+    """`hash_name` is the repository's object format, which only a binary patch needs."""
+    old, new = (_quoted(f"{side}/{candidate.symbol.source.path}") for side in "ab")
+    try:
+        body = f"--- {old}\n+++ {new}\n{_hunk(candidate)}"
+    except UnicodeDecodeError:
+        # A patch travels as UTF-8, which these lines are not.
+        body = _binary(candidate, hash_name)
+    return f"diff --git {old} {new}\n{body}"
+
+
+def excerpt(candidate: Candidate) -> str:
+    _, before, after = _window(candidate, 0)
+    _, removed, added, _ = _split(before.splitlines(), after.splitlines())
+    lines = textwrap.dedent("\n".join(line.expandtabs(4) for line in removed + added)).split("\n")
+    removed, added = lines[: len(removed)], lines[len(removed) :][: len(added)]
+    # A long line is cut around the place where the two sides part.
+    same = len(os.path.commonprefix([removed[0], added[0]])) if removed and added else 0
+    skip = same - EXCERPT_WIDTH // 2 if same > EXCERPT_WIDTH - 20 else 0
+    return "\n".join([*_shown("-", removed, skip), *_shown("+", added, skip)])
+
+
+def _shown(sign: str, lines: list[str], skip: int) -> list[str]:
+    if skip:
+        lines = ["..." + lines[0][skip:], *lines[1:]]
+    if len(lines) > EXCERPT_LINES:
+        lines = [*lines[: EXCERPT_LINES - 1], f"... ({len(lines) - EXCERPT_LINES + 1} more lines)"]
+    return [f"{sign} {_cut(line)}".rstrip() for line in lines]
+
+
+def _cut(line: str) -> str:
+    return line if len(line) <= EXCERPT_WIDTH else line[: EXCERPT_WIDTH - 3] + "..."
+
+
+def _window(candidate: Candidate, context: int) -> tuple[int, str, str]:
+    """The whole lines around the edit: where they start, and their text before and after it."""
+    text = candidate.symbol.source.text
+    start, end = candidate.start + 1, candidate.end
+    for _ in range(context + 1):
+        start = text.rfind("\n", 0, max(start - 1, 0)) + 1
+        end = text.find("\n", end) + 1 or len(text)
+    return start, text[start:end], text[start : candidate.start] + candidate.replacement + text[candidate.end : end]
+
+
+def _split(old: list[str], new: list[str]) -> tuple[list[str], list[str], list[str], list[str]]:
+    """The lines that both start with, those removed, those added, and those that both end with."""
+    head = len(os.path.commonprefix([old, new]))
+    tail = len(os.path.commonprefix([old[head:][::-1], new[head:][::-1]]))
+    return old[:head], old[head : len(old) - tail], new[head : len(new) - tail], old[len(old) - tail :]
+
+
+def _hunk(candidate: Candidate) -> str:
+    source = candidate.symbol.source
+    start, *sides = _window(candidate, CONTEXT)
+    old, new = (GIT_LINE.findall(_on_disk(side, source.encoding, start).decode()) for side in sides)
+    marked = [sign + line for sign, lines in zip(" -+ ", _split(old, new), strict=True) for line in lines]
+    body = "".join(line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n" for line in marked)
+    first = source.text.count("\n", 0, start) + 1
+    return f"@@ -{first},{len(old)} +{first},{len(new)} @@\n{body}"
+
+
+def _on_disk(text: str, encoding: str, offset: int) -> bytes:
+    content = text.encode(encoding)
+    return content.removeprefix(codecs.BOM_UTF8) if offset and encoding == "utf-8-sig" else content
+
+
+def _binary(candidate: Candidate, hash_name: str) -> str:
+    source = candidate.symbol.source
+    content = candidate.text.encode(source.encoding)
+    old, new = (
+        hashlib.new(hash_name, b"blob %d\0%b" % (len(side), side)).hexdigest() for side in (source.content, content)
+    )
+    packed = zlib.compress(content)
+    chunks = (packed[start : start + BINARY_LINE] for start in range(0, len(packed), BINARY_LINE))
+    # Each line starts with its length as a letter: A to Z, then a to z.
+    lines = "".join(
+        f"{chr(len(chunk) + (64 if len(chunk) <= 26 else 70))}{base64.b85encode(chunk, pad=True).decode()}\n"
+        for chunk in chunks
+    )
+    return f"index {old}..{new}\nGIT binary patch\nliteral {len(content)}\n{lines}\n"
+
+
+def _quoted(path: str) -> str:
+    """A path as git quotes it, unless it is plain."""
+    if re.fullmatch(r"[\w./+@=,-]+", path, re.ASCII):
+        return path
+    escaped = (chr(byte) if 32 <= byte < 127 and byte not in b'"\\' else f"\\{byte:03o}" for byte in os.fsencode(path))
+    return f'"{"".join(escaped)}"'

@@ -1,0 +1,53 @@
+"""The nodes of a statement that operators may touch."""
+
+import ast
+from collections.abc import Iterator
+
+from tracegate_validation.mutation.outline import last_name
+from tracegate_validation.statements import Clause, Function, form
+from tracegate_validation.symbols import ChangedSymbol
+
+# Their arguments set speed, metadata or generated boilerplate, not what the code computes.
+TUNING = frozenset(
+    {
+        *("lru_cache", "alru_cache", "cache", "cached", "cachedmethod", "ttl_cache", "memoize", "wraps"),
+        *("dataclass", "dataclass_transform", "define", "frozen", "mutable", "attrs", "s"),
+        *("jit", "njit", "vectorize", "deprecated"),
+    }
+)
+
+
+def sites(symbol: ChangedSymbol, statement: Clause) -> Iterator[tuple[str, ast.AST]]:
+    """Each node with its path from the statement. Blocks are left out: they hold statements of their own."""
+    spared = _spared_decorators(symbol, statement) if isinstance(statement, Function | ast.ClassDef) else []
+    pending: list[tuple[str, ast.AST]] = [("", statement)]
+    while pending:
+        path, node = pending.pop()
+        yield path, node
+        if not isinstance(node, ast.JoinedStr):
+            pending.extend((f"{path}/{step}", child) for step, child in _children(node) if child not in spared)
+
+
+def _children(node: ast.AST) -> Iterator[tuple[str, ast.AST]]:
+    for name, value in ast.iter_fields(node):
+        for index, child in enumerate(value if isinstance(value, list) else [value]):
+            if isinstance(child, ast.AST) and not isinstance(child, Clause | ast.expr_context):
+                yield f"{name.removesuffix('s')}{index}", child
+
+
+def _spared_decorators(symbol: ChangedSymbol, node: Function | ast.ClassDef) -> list[ast.expr]:
+    if not node.decorator_list:
+        return []
+    old = {form(decorator) for earlier in _on_base(symbol, node) for decorator in earlier.decorator_list}
+    return [
+        decorator
+        for decorator in node.decorator_list
+        if form(decorator) in old or (isinstance(decorator, ast.Call) and last_name(decorator.func) in TUNING)
+    ]
+
+
+def _on_base(symbol: ChangedSymbol, node: Function | ast.ClassDef) -> list[Function | ast.ClassDef]:
+    if isinstance(node, Function):
+        return [symbol.before.node] if symbol.before else []
+    earlier = ast.walk(symbol.base_source.tree) if symbol.base_source else ()
+    return [each for each in earlier if isinstance(each, ast.ClassDef) and each.name == node.name]
