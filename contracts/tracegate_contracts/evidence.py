@@ -162,6 +162,25 @@ class HarnessEdit(Model):
     note: str = ""
 
 
+class MandatedWork(Model):
+    """A mandate's terms, and the work that was done under it."""
+
+    id: str
+    scope: tuple[str, ...]
+    max_files: int | None = None
+    max_lines: int | None = None
+    # If it is no longer valid: its state, and why.
+    lapse: tuple[str, str] | None = None
+    # The files that were changed under it.
+    paths: tuple[str, ...] | None = None
+    # Those of them that are links, each with where it leads: from the repository's root, or an absolute path.
+    links: tuple[tuple[str, str], ...] = ()
+    # Added and removed. Counted only under a cap.
+    lines: int = 0
+    # Each expected artifact that is `missing`, `empty` or `untouched`, with that word.
+    lacking: tuple[tuple[str, str], ...] = ()
+
+
 class Evidence(Model):
     """`None` stands for "not measured", and never passes."""
 
@@ -172,6 +191,9 @@ class Evidence(Model):
     duplicates: tuple[Duplicate, ...] | None = None
     harness_edits: tuple[HarnessEdit, ...] | None = None
     gaps: tuple[Gap, ...] = ()
+    # The project's folder, which the policy's patterns are relative to.
+    folder: str = ""
+    mandate: MandatedWork | None = None
 
     def adding(self, *gaps: Gap, **measured: object) -> Self:
         return self.model_copy(update={**measured, "gaps": (*self.gaps, *gaps)})

@@ -4,6 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
+from tracegate_contracts.change import ChangedFile
 from tracegate_contracts.decision import Decision
 from tracegate_contracts.evidence import Mutant
 from tracegate_contracts.model import Model
@@ -18,6 +19,13 @@ class ChangeSummary(Model):
     files: tuple[str, ...]
     # Changed files outside the project's folder.
     not_judged: tuple[str, ...] = ()
+    # What the digest is made from, so that a reviewer elsewhere can check a diff against it.
+    entries: tuple[ChangedFile, ...] = ()
+    known: bool = True
+    # The project's folder; "" for the repository's root.
+    folder: str = ""
+    # Looked up only where the policy asks for independent reviews.
+    authors: tuple[str, ...] = ()
 
 
 class SymbolSummary(Model):
@@ -32,6 +40,35 @@ class SuiteSummary(Model):
     passed: int
     failed: int
     skipped: int
+
+
+class ReviewSummary(Model):
+    """The reviewer, outcome and reason are None while other reviewers of a red zone have yet to decide."""
+
+    reviewer: str | None
+    outcome: str | None
+    reason: str | None
+    # For a rejection: what would lift it.
+    unless: str | None = None
+    counts: bool
+    # If it does not count: a code, and the same in words.
+    fault: str | None = None
+    explanation: str | None = None
+
+
+class Authority(Model):
+    """How the verdict became the decision."""
+
+    reason: str
+    # False if the ledger could not be written.
+    recorded: bool = True
+    # The case's state in the ledger; `queued` while it waits for a reviewer.
+    state: str | None = None
+    mandate: str | None = None
+    mandate_state: str | None = None
+    attempts_left: int | None = None
+    reviews_needed: int = 0
+    reviews: tuple[ReviewSummary, ...] = ()
 
 
 class Report(Model):
@@ -49,6 +86,7 @@ class Report(Model):
     mutants: tuple[Mutant, ...]
     # What a reader must know to weigh the verdict, such as a policy that the caller supplied.
     notes: tuple[str, ...] = ()
+    authority: Authority | None = None
 
     @property
     def exit_status(self) -> int:

@@ -9,6 +9,7 @@ from typing import Self
 from tracegate_contracts.change import Change, ChangedFile, FileVersion, Kind
 from tracegate_contracts.errors import UsageError
 from tracegate_contracts.policy import Policy
+from tracegate_validation.approvals import is_review
 from tracegate_validation.base import find_base, merge_base
 from tracegate_validation.git import Repository
 from tracegate_validation.kinds import Kinds
@@ -32,10 +33,15 @@ class Checkout:
     tip: CommitTree
     loaded_policy: LoadedPolicy
     work: WorkTree = field(repr=False)
+    # A commit that the change runs from in place of the merge-base, such as a mandate's.
+    pinned: str | None = None
 
     @classmethod
     def open(cls, path: Path, base: str | None = None, policy_file: Path | None = None) -> Self:
-        repository = Repository.around(path)
+        return cls.within(Repository.around(path), path, base, policy_file)
+
+    @classmethod
+    def within(cls, repository: Repository, path: Path, base: str | None, policy_file: Path | None = None) -> Self:
         name, commit = find_base(repository, base)
         tip = CommitTree(repository, commit)
         folder = _project_folder(repository, tip, path)
@@ -61,7 +67,7 @@ class Checkout:
     @cached_property
     def base(self) -> CommitTree:
         """The merge-base, which the change runs from."""
-        commit = merge_base(self.repository, self.base_name, self.tip.commit)
+        commit = self.pinned or merge_base(self.repository, self.base_name, self.tip.commit)
         return self.tip if commit == self.tip.commit else CommitTree(self.repository, commit)
 
     @cached_property
@@ -79,7 +85,7 @@ class Checkout:
                 after=_version(after.get(path)),
             )
             for path in sorted(before.keys() | after.keys())
-            if before.get(path) != after.get(path)
+            if before.get(path) != after.get(path) and not is_review(path, self.base, self.work)
         ]
         return Change(base=self.base.commit, files=tuple(files))
 

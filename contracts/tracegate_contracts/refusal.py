@@ -1,0 +1,20 @@
+"""The ways in which authority says no. Each message names the cause and the cure."""
+
+
+class RefusedError(Exception):
+    """The call was well-formed, but the act is not permitted, so nothing was done."""
+
+
+class LedgerError(Exception):
+    """The ledger cannot be read or written, so nothing is allowed."""
+
+
+class DamagedLedgerError(LedgerError):
+    def __init__(self, fault: str, seq: int | None = None) -> None:
+        super().__init__(
+            f"The ledger is damaged: {fault}. It allows nothing until it is restored, "
+            "or a person runs `tracegate ledger set-aside --reason TEXT`."
+        )
+        self.fault = fault
+        # The first bad record, if the fault lies in one.
+        self.seq = seq
