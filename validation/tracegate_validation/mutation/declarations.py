@@ -17,7 +17,7 @@ METADATA = re.compile(
     r"|description|docformat|date|version\w*)__"
 )
 VERSION_NAME = re.compile(r"_*version(_info|_tuple|_string)?", re.IGNORECASE)
-PLATFORM = re.compile(r"sys\.(version_info|platform|implementation|hexversion).*|os\.name|platform\.\w+")
+PLATFORM = re.compile(r"sys\.(version_info|platform|implementation|hexversion).*|os\.name|platform\.\w+|__name__")
 
 
 def is_annotation(outline: Outline, node: ast.AST) -> bool:
@@ -40,15 +40,18 @@ def _typing_name(outline: Outline, node: ast.AST) -> str:
 
 
 def _is_for_checkers(outline: Outline, node: ast.AST) -> bool:
-    parent = outline.parent.get(node)
-    if isinstance(parent, ast.If) and last_name(parent.test) == "TYPE_CHECKING":
-        return node not in parent.orelse and all(is_constant(each, False) for each in outline.values(parent.test))
-    if isinstance(parent, ast.ClassDef) and isinstance(node, ast.Subscript | ast.keyword):
-        return isinstance(node, ast.Subscript) or node.arg == "total"
-    if isinstance(parent, ast.Call) and node in parent.args[:1]:
-        if _typing_name(outline, parent.func) in NAMED_BY_FIRST_ARGUMENT:
+    match outline.parent.get(node):
+        case ast.If(test=test, orelse=orelse) if last_name(test) == "TYPE_CHECKING":
+            return node not in orelse and all(is_constant(each, False) for each in outline.values(test))
+        case ast.ClassDef() if isinstance(node, ast.Subscript | ast.keyword):
+            return isinstance(node, ast.Subscript) or node.arg == "total"
+        case ast.Call(func=function, args=[first, *_]) if first is node and _is_named_first(outline, function):
             return True
     return _declares_type(outline, node)
+
+
+def _is_named_first(outline: Outline, function: ast.expr) -> bool:
+    return _typing_name(outline, function) in NAMED_BY_FIRST_ARGUMENT
 
 
 def _declares_type(outline: Outline, node: ast.AST) -> bool:
@@ -125,7 +128,5 @@ def _asks_for_platform(outline: Outline, node: ast.Compare | ast.Call) -> bool:
     if isinstance(node, ast.Call):
         return outline.dotted(node.func) == "sys.platform.startswith"
     left = node.left.value if isinstance(node.left, ast.Subscript) else getattr(node.left, "func", node.left)
-    literal = not any(isinstance(part, ast.Name) for each in node.comparators for part in ast.walk(each))
-    return literal and (
-        last_name(left) == "__name__" == outline.dotted(left) or bool(PLATFORM.fullmatch(outline.dotted(left)))
-    )
+    is_literal = not any(isinstance(part, ast.Name) for each in node.comparators for part in ast.walk(each))
+    return is_literal and bool(PLATFORM.fullmatch(outline.dotted(left)))

@@ -1,9 +1,22 @@
 """What an operator does to a file, in the terms that the rules of suppression read."""
 
 import ast
+import operator
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 
 SHOWN = 40
+
+
+def shared_ends(old: Sequence[str], new: Sequence[str]) -> tuple[int, int]:
+    """How many items the two have in common at the start, and then at the end."""
+    head = _shared_start(old, new)
+    return head, _shared_start(old[head:][::-1], new[head:][::-1])
+
+
+def _shared_start(old: Sequence[str], new: Sequence[str]) -> int:
+    return sum(1 for _ in takewhile(bool, map(operator.eq, old, new)))
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 import ast
 import re
+from collections.abc import Iterator
 
 from tracegate_validation.mutation.outline import Outline, last_name
 from tracegate_validation.statements import Function
@@ -22,6 +23,7 @@ PURE_LIBRARY = re.compile(
     r"|time\.(time|monotonic|perf_counter|process_time)(_ns)?|json\.dumps|pprint\.pformat|traceback\.format_\w+"
     r"|os\.(getpid|getcwd|fspath|fsdecode|strerror)|sys\.exc_info|re\.(sub|escape)|threading\.current_thread"
 )
+COLLECTING = frozenset({"append", "extend", "add", "insert", "sort"})
 TRANSLATIONS = frozenset({"_", "gettext", "ngettext", "pgettext", "gettext_lazy", "ugettext"})
 # For code in other files there is only the name to go by.
 READS_ONLY = re.compile(r"_*((is|has|to|as|format|describe|repr)(_\w+)?|\w+_(name|repr|str|hint|message))")
@@ -33,7 +35,25 @@ class Effects:
         self._pure: dict[Function, bool] = {}
 
     def within(self, node: ast.AST) -> bool:
-        return any(map(self._acts, ast.walk(node)))
+        return any(self.sources(node))
+
+    def sources(self, node: ast.AST) -> Iterator[ast.AST]:
+        return filter(self._acts, ast.walk(node))
+
+    def own_collection(self, call: ast.AST) -> ast.Name | None:
+        """The list or set that the call adds to, if the same function made it."""
+        match call:
+            case ast.Call(func=ast.Attribute(value=ast.Name() as name, attr=method)) if method in COLLECTING:
+                return name if self._is_fresh(name) else None
+        return None
+
+    def _is_fresh(self, name: ast.Name) -> bool:
+        values = self.outline.values(name)
+        if self.outline.home(name) is not self.outline.scope(name) or len(values) != len(self.outline.bindings(name)):
+            return False
+        return bool(values) and all(
+            isinstance(each, ast.List | ast.ListComp | ast.Set | ast.SetComp) for each in values
+        )
 
     def _acts(self, node: ast.AST) -> bool:
         if isinstance(node, ast.Call):
@@ -45,25 +65,36 @@ class Effects:
         name, dotted = last_name(call.func), self.outline.dotted(call.func)
         if function := self.outline.callee(call):
             return self._is_pure_function(function)
-        if dotted in {"map", "filter"} and call.args and not isinstance(call.args[0], ast.Lambda):
-            return self.is_pure(ast.Call(call.args[0], [], []))
+        if dotted in {"map", "filter"}:
+            return all(self._is_pure_callback(callback) for callback in call.args[:1])
         if dotted in PURE_BUILTINS or name in TRANSLATIONS or PURE_LIBRARY.fullmatch(dotted):
             return True
-        if isinstance(call.func, ast.Name):
-            return bool(READS_ONLY.fullmatch(name))
-        return self._is_pure_method(name, dotted)
+        return bool(READS_ONLY.fullmatch(name)) if isinstance(call.func, ast.Name) else self._is_pure_method(call)
 
-    def _is_pure_method(self, name: str, dotted: str) -> bool:
-        if methods := self.outline.functions.get(name):
-            return all(map(self._is_pure_function, methods)) or name in {"format", "join"}
-        return bool(READS_ONLY.fullmatch(name)) or (name in PURE_METHODS and dotted.count(".") != 1)
+    def _is_pure_callback(self, node: ast.expr) -> bool:
+        # What a lambda does is seen where its body is walked.
+        return isinstance(node, ast.Lambda | ast.Constant) or self.is_pure(ast.Call(node, [], []))
+
+    def _is_pure_method(self, call: ast.Call) -> bool:
+        name = last_name(call.func)
+        if name in {"get", "join"} and not call.args:  # they take from a queue and wait for a thread
+            return False
+        if name not in {"format", "join"} and (methods := self.outline.functions.get(name)):
+            return all(map(self._is_pure_function, methods))
+        is_known = name in PURE_METHODS and not _is_function_of_module(self.outline.dotted(call.func))
+        return is_known or bool(READS_ONLY.fullmatch(name))
 
     def _is_pure_function(self, function: Function) -> bool:
         if function not in self._pure:
             self._pure[function] = False  # what a recursive call finds
             nodes = (node for statement in function.body for node in ast.walk(statement))
-            self._pure[function] = not any(_writes(node) or self._acts(node) for node in nodes)
+            self._pure[function] = not any(_writes(n) or (self._acts(n) and not self.own_collection(n)) for n in nodes)
         return self._pure[function]
+
+
+def _is_function_of_module(dotted: str) -> bool:
+    """`shutil.copy` and `requests.get` only share their names with methods."""
+    return dotted.count(".") == 1 and dotted.partition(".")[0] not in {"str", "dict", "copy"}
 
 
 def _writes(node: ast.AST) -> bool:

@@ -13,7 +13,6 @@ LOGGING = "logging"
 # What a variable's own update (`text = text + more`) gives: it counts neither way.
 CIRCULAR = "circular"
 MAX_STEPS = 40
-COLLECTING = frozenset({"append", "extend", "add", "insert", "sort"})
 PASSES_ON = (
     *(ast.BinOp, ast.UnaryOp, ast.JoinedStr, ast.FormattedValue, ast.Attribute, ast.Subscript, ast.Slice, ast.Starred),
     *(ast.Tuple, ast.List, ast.Set, ast.Dict, ast.Compare, ast.keyword, ast.Lambda),
@@ -35,6 +34,10 @@ class Flow:
             found = self._follow(node)
             self._known[node] = None if found == CIRCULAR else found
         return self._known[node]
+
+    def of_all(self, statements: list[ast.stmt]) -> str | None:
+        found = self._all(statements)
+        return None if found == CIRCULAR else found
 
     def _follow(self, node: ast.AST) -> str | None:
         if node in self._open:
@@ -94,26 +97,14 @@ class Flow:
             return role
         if (parameter := self.outline.parameter(call, slot)) and (fate := self._all(self.outline.reads(parameter))):
             return fate
-        if collection := self._collection(call):
+        if collection := self.effects.own_collection(call):
             return self._variable(collection)
         return self._follow(call) if self.effects.is_pure(call) else None
 
     def _receiver(self, call: ast.Call) -> str | None:
-        if self._collection(call):
+        if self.effects.own_collection(call):
             return CIRCULAR
         return self._follow(call) if self.effects.is_pure(call) else None
-
-    def _collection(self, call: ast.Call) -> ast.Name | None:
-        """The list or set that the call adds to, if it was made here and so is nobody else's."""
-        match call.func:
-            case ast.Attribute(value=ast.Name() as name, attr=method) if method in COLLECTING and self._is_own(name):
-                return name
-        return None
-
-    def _is_own(self, name: ast.Name) -> bool:
-        values = self.outline.values(name)
-        fresh = (ast.List, ast.ListComp, ast.Set, ast.SetComp)
-        return len(values) == len(self.outline.bindings(name)) > 0 and all(isinstance(each, fresh) for each in values)
 
     def _assigned(self, statement: ast.AST) -> str | None:
         fates = [self._variable(target) for target in targets(statement)]
@@ -138,20 +129,20 @@ class Flow:
             return None
         if function.name == "__str__" and messages.is_exception_class(self.outline, self.outline.owner(function)):
             return messages.WORDING
-        if not function.name.startswith("_") and not isinstance(self.outline.scope(function), Function):
-            return None
         calls = [self.outline.parent[reference] for reference in self.outline.references(function)]
         ours = all(isinstance(call, ast.Call) and self.outline.callee(call) is function for call in calls)
-        return self._all(calls) if ours and not function.name.endswith("__") else None
+        return self._all(calls) if ours and self._is_private(function) else None
+
+    def _is_private(self, function: Function) -> bool:
+        is_nested = isinstance(self.outline.scope(function), Function)
+        return is_nested or (function.name.startswith("_") and not function.name.endswith("__"))
 
     def _statement(self, node: ast.stmt) -> str | None:
         match node:
             case ast.Expr(value=ast.Call() as call) | ast.Expr(value=ast.Await(value=ast.Call() as call)):
                 return self._call_statement(call)
-            case ast.Assign(value=value) | ast.AnnAssign(value=ast.expr() as value) | ast.AugAssign(value=value):
-                return None if self.acts(value) or self._updates_shared(node) else self._follow(value)
-            case ast.Return(value=ast.expr() as value):
-                return None if self.acts(value) else self._follow(value)
+            case ast.Assign() | ast.AnnAssign() | ast.AugAssign() | ast.Return():
+                return self._handed_on(node, node.value)
             case ast.If(test=head) | ast.For(iter=head):
                 return None if self.acts(head) or self._leaks(node) else self._all([*node.body, *node.orelse])
             case ast.FunctionDef() | ast.AsyncFunctionDef():
@@ -160,13 +151,18 @@ class Flow:
                 return CIRCULAR
         return None
 
+    def _handed_on(self, node: ast.stmt, value: ast.expr | None) -> str | None:
+        return None if value is None or self.acts(value) or self._updates_shared(node) else self._follow(value)
+
     def _updates_shared(self, node: ast.stmt) -> bool:
         """`items += more` alters the caller's list."""
         target = node.target if isinstance(node, ast.AugAssign) else node
         return any(isinstance(each, ast.arg) for each in self.outline.bindings(target))
 
     def _leaks(self, node: ast.If | ast.For) -> bool:
-        """Whether a loop's variable is read after it."""
+        """Whether a loop's variable is read after it, or a `return` inside can skip more than words."""
+        if any(isinstance(each, ast.Return) for each in ast.walk(node)):
+            return not self._returned(self.outline.scope(node)) or not self._follow(self.outline.scope(node))
         names = ast.walk(node.target) if isinstance(node, ast.For) else ()
         reads = (read for name in names for read in self.outline.reads(name))
         return any(node not in self.outline.ancestors(read) for read in reads)
@@ -177,7 +173,7 @@ class Flow:
             return None
         if is_log_call(self.outline, call):
             return LOGGING
-        if collection := self._collection(call):
+        if collection := self.effects.own_collection(call):
             return self._variable(collection)
         if last_name(call.func) == "__init__" and messages.makes_exception(self.outline, call):
             return self._all(arguments)

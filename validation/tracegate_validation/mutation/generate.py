@@ -9,6 +9,7 @@ from dataclasses import replace
 from itertools import accumulate, groupby
 
 from tracegate_contracts.model import digest, short_id
+from tracegate_validation.definitions import Definition
 from tracegate_validation.mutation.candidate import Candidate, Part
 from tracegate_validation.mutation.edit import Edit
 from tracegate_validation.mutation.operators import edits
@@ -98,10 +99,8 @@ class _File:
         definition = symbol.definition
         if not definition or not (edit := emptied(self.source, definition.node)):
             return
-        if len(definition.body) == 1 and any(_same_edit(edit, other) for other in others):
+        if any(_same_edit(edit, other) for other in others):  # the body is one call
             return
-        inside = {self._exemption(each.lines, each.lines[0]) for each in definition.body}
-        throughout = None if None in inside else min(filter(None, inside), default=None)
         yield Candidate(
             id=short_id(symbol.id, edit.operator),
             symbol=symbol,
@@ -114,8 +113,14 @@ class _File:
             part=Part.BODY,
             statement_lines=definition.head.lines,
             on_changed_line=symbol.before is None or not any(other.on_changed_line for other in others),
-            suppressed=self.rules.of(edit) or self._exemption(definition.head.lines, symbol.line) or throughout,
+            suppressed=self.rules.of(edit) or self._body_exemption(definition),
         )
+
+    def _body_exemption(self, definition: Definition) -> str | None:
+        """That of the `def` line, or one that covers every statement."""
+        inside = [self._exemption(each.lines, each.lines[0]) for each in definition.body]
+        throughout = inside[0] if inside and all(inside) else None
+        return self._exemption(definition.head.lines, definition.node.lineno) or throughout
 
     def _lines(self, edit: Edit) -> range:
         """The lines that the edit alters, leaving aside the white space at its ends."""
@@ -144,14 +149,15 @@ class _File:
         return True
 
     def _depends_on_surroundings(self, edit: Edit) -> bool:
-        around = list(self.outline.ancestors(edit.node))
+        around = {type(each) for each in self.outline.ancestors(edit.node)}
         if isinstance(edit.node, ast.Break):
-            in_function = isinstance(self.outline.scope(edit.node), Function)
-            return not in_function or any(isinstance(each, ast.TryStar) for each in around)
-        if any(isinstance(each, ast.pattern) for each in around):
-            return isinstance(edit.node, ast.UnaryOp) or any(isinstance(each, ast.MatchMapping) for each in around)
-        unbinds = edit.operator == "match" or ":=" in edit.old
-        return (unbinds and "nonlocal" in self.source.text) or edit.new.endswith("XX")
+            return ast.TryStar in around or not isinstance(self.outline.scope(edit.node), Function)
+        if ast.MatchMapping in around or (ast.MatchValue in around and isinstance(edit.node, ast.UnaryOp)):
+            return True
+        return edit.operator == "argument.keyword" or self._may_unbind_nonlocal(edit)
+
+    def _may_unbind_nonlocal(self, edit: Edit) -> bool:
+        return (edit.operator == "match" or ":=" in edit.old) and "nonlocal" in self.source.text
 
 
 def _reaches(statement: Statement, lines: frozenset[int]) -> bool:

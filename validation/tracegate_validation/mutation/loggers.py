@@ -35,8 +35,10 @@ def is_logger(outline: Outline, node: ast.AST, depth: int = 0) -> bool:
     if isinstance(node, ast.BoolOp | ast.IfExp):
         choices = node.values if isinstance(node, ast.BoolOp) else [node.body, node.orelse]
         return any(is_logger(outline, choice, depth + 1) for choice in choices)
-    if _from_library(outline, node) or makes_logger(outline, node, depth):
-        return True
+    return _from_library(outline, node) or makes_logger(outline, node, depth) or _holds_logger(outline, node, depth)
+
+
+def _holds_logger(outline: Outline, node: ast.AST, depth: int) -> bool:
     if bindings := [each for each in outline.bindings(node) if not _binds_none(outline, each)]:
         return all(_binds_logger(outline, each, depth) for each in bindings) or _is_rebound(outline, bindings, depth)
     return _is_bound_elsewhere(outline, node)

@@ -9,6 +9,8 @@ from tracegate_validation.mutation.outline import Outline, last_name
 from tracegate_validation.statements import Function
 
 WORDING = "error wording"
+# How many variables a string is followed back through.
+MAX_HOPS = 3
 MESSAGE_NAME = re.compile(r"(\w*_)?(msg|message|hint|detail|explanation)s?|reason|text", re.IGNORECASE)
 STATUS_NAME = re.compile(r"(\w*_)?(code|status|errno|returncode|exitcode|category)", re.IGNORECASE)
 EXCEPTION_NAME = re.compile(r"_*([A-Z]\w*)?(Error|Exception|Warning)")
@@ -26,9 +28,8 @@ def role(outline: Outline, call: ast.Call, slot: str | int, argument: ast.AST) -
     """The rule under which the argument is only words, if there is one."""
     if slot == "stacklevel":
         return "stacklevel"
-    if slot in HELP_KEYWORDS or slot in {"description", "usage", "doc", "title"}:
-        if _documents(outline, call, slot):
-            return "help text"
+    if _documents(outline, call, slot):
+        return "help text"
     if outline.dotted(call.func) in WARNINGS:
         return {0: WORDING, "message": WORDING, 2: "stacklevel"}.get(slot)
     if makes_exception(outline, call) or never_returns(outline, call):
@@ -38,7 +39,9 @@ def role(outline: Outline, call: ast.Call, slot: str | int, argument: ast.AST) -
 
 def _documents(outline: Outline, call: ast.Call, slot: str | int) -> bool:
     name = last_name(call.func)
-    return name in DOCUMENTED or (slot in HELP_KEYWORDS and name != "dict" and not outline.callee(call))
+    if slot in HELP_KEYWORDS:
+        return name != "dict" and not outline.callee(call)
+    return slot in {"description", "usage", "doc", "title"} and name in DOCUMENTED
 
 
 def _is_foreign_warning_helper(outline: Outline, call: ast.Call) -> bool:
@@ -48,13 +51,11 @@ def _is_foreign_warning_helper(outline: Outline, call: ast.Call) -> bool:
 
 def is_forwarded(outline: Outline, call: ast.Call, slot: str | int, argument: ast.AST) -> bool:
     """A parameter, handed as it is to a call that raises or is raised."""
-    bindings = outline.bindings(argument) if isinstance(argument, ast.Name) else []
-    if not bindings or not all(isinstance(each, ast.arg) for each in bindings):
+    if {type(each) for each in outline.bindings(argument)} != {ast.arg}:
         return False
-    receiver = outline.parameter(call, slot)
-    if any(map(STATUS_NAME.fullmatch, (last_name(argument), str(slot), receiver.arg if receiver else ""))):
+    if any(map(STATUS_NAME.fullmatch, (last_name(argument), _slot_name(outline, call, slot)))):
         return False
-    is_raised = isinstance(outline.parent[call], ast.Raise)
+    is_raised = isinstance(outline.parent[call], ast.Raise) and last_name(call.func) != "cast"
     return (is_raised or never_returns(outline, call)) and not _carries_data(outline, call)
 
 
@@ -107,24 +108,31 @@ def _carries_data(outline: Outline, call: ast.Call) -> bool:
 
 
 def _is_message(outline: Outline, call: ast.Call, slot: str | int, argument: ast.AST) -> bool:
-    receiver = outline.parameter(call, slot)
-    name = receiver.arg if receiver else str(slot)
+    name = _slot_name(outline, call, slot)
     if STATUS_NAME.fullmatch(name) or outline.dotted(call.func) == "StopIteration":
         return False
     if is_prose(outline, argument) or MESSAGE_NAME.fullmatch(name):
         return True
     if isinstance(slot, str):
         return False
-    if _is_text(outline, argument):
-        return _is_only_text(outline, call, argument)
-    is_alone = len(call.args) == 1 and not isinstance(argument, ast.Constant)
+    return _is_only_text(outline, call, argument) if _pieces(outline, argument) else _is_shown(outline, call)
+
+
+def _slot_name(outline: Outline, call: ast.Call, slot: str | int) -> str:
+    receiver = outline.parameter(call, slot)
+    return receiver.arg if receiver else str(slot)
+
+
+def _is_shown(outline: Outline, call: ast.Call) -> bool:
+    """The lone argument of a built-in exception is its message, as in `KeyError(key)`. A number may be a code."""
+    is_alone = len(call.args) == 1 and not isinstance(call.args[0], ast.Constant)
     return is_alone and bool(_builtin_exception(outline, call)) and not _carries_data(outline, call)
 
 
 def _is_only_text(outline: Outline, call: ast.Call, argument: ast.AST) -> bool:
-    """One word beside a message is a code. So is one in capitals or with a digit, given to the project's own class."""
+    """One word is a code if it stands beside a message, goes to a function, or looks like one and is not built in."""
     others = [each for each in (*call.args, *(keyword.value for keyword in call.keywords)) if each is not argument]
-    if any(is_prose(outline, each) for each in others):
+    if any(is_prose(outline, each) for each in others) or not last_name(call.func).lstrip("_")[:1].isupper():
         return False
     is_code = isinstance(argument, ast.Constant) and re.fullmatch(r"[A-Z_]+|.*\d.*", str(argument.value))
     return not is_code or bool(_builtin_exception(outline, call))
@@ -134,19 +142,16 @@ def is_prose(outline: Outline, node: ast.AST) -> bool:
     return any(" " in piece for piece in _pieces(outline, node))
 
 
-def _is_text(outline: Outline, node: ast.AST) -> bool:
-    return bool(_pieces(outline, node))
-
-
-def _pieces(outline: Outline, node: ast.AST, depth: int = 0) -> list[str]:
+def _pieces(outline: Outline, node: ast.AST, hops: int = 0) -> list[str]:
     """The literal text that a string is made of; nothing for what is not known to be a string."""
     if isinstance(node, ast.Constant):
         return [node.value] if isinstance(node.value, str) else []
-    if MESSAGE_NAME.fullmatch(last_name(node.func if isinstance(node, ast.Call) else node)):
+    name = last_name(getattr(node, "func", node))
+    if MESSAGE_NAME.fullmatch(name):
         return [" "]
-    parts = _text_parts(outline, node) if depth < 12 else []
-    own = [""] if isinstance(node, ast.JoinedStr) or last_name(getattr(node, "func", None)) in {"str", "repr"} else []
-    return own + [piece for part in parts for piece in _pieces(outline, part, depth + (4 if last_name(node) else 0))]
+    parts = _text_parts(outline, node) if hops < MAX_HOPS else []
+    found = [piece for part in parts for piece in _pieces(outline, part, hops + bool(last_name(node)))]
+    return ["", *found] if isinstance(node, ast.JoinedStr) or name in {"str", "repr"} else found
 
 
 def _text_parts(outline: Outline, node: ast.AST) -> list[ast.expr]:

@@ -5,23 +5,24 @@ node's own text, with a short name standing in for each operand. Most skeletons 
 """
 
 import ast
-import os
 import re
 import warnings
 from collections.abc import Iterator
-from functools import cache, lru_cache
+from functools import cache, cached_property, lru_cache
 from typing import NamedTuple
 
 import libcst as cst
 from mutmut.mutation.mutators import OPERATORS_TYPE, mutation_operators
 
-from tracegate_validation.mutation.edit import Edit
+from tracegate_validation.mutation.edit import Edit, shared_ends
+from tracegate_validation.mutation.outline import is_constant, last_name
 from tracegate_validation.source import Source
 from tracegate_validation.statements import form
 
 HOLE = re.compile(r"_tracegate_(\d+)_")
+# Close enough to Python's tokens to keep an edit from starting inside a word, a string or an operator.
 TOKEN = re.compile(
-    r"""\#[^\r\n]*|\b[rRbBuU]{0,2}(?:"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*')|"(?:\\.|[^"\\{])*"|'(?:\\.|[^'\\{])*'"""
+    r"""\#[^\r\n]*|(?<![fF])[rRbBuU]{0,2}(?:"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*')"""
     r"|is\s+not\b|not\s+in\b|\d[\w.]*|\w+|\s+|[-+*/%<>=!&|^]+|.",
     re.DOTALL,
 )
@@ -46,23 +47,43 @@ def edits(source: Source, node: ast.AST) -> Iterator[Edit]:
     """The edits to the node itself. Those to its operands are theirs, except in an f-string."""
     if not _is_site(node):
         return
-    start, end = span(source, node)
-    operands = sorted(_operands(node), key=lambda operand: (operand.lineno, operand.col_offset))
-    holes = [_hole(source, node, operand) for operand in operands]
-    skeleton = _skeleton(source.text, (start, end), holes)
+    skeleton = _Skeleton(source, node)
+    for rewrite in _rewrites(skeleton.text, isinstance(node, ast.stmt)):
+        start, end, new = skeleton.in_source(rewrite)
+        subject = _subject(source, node, rewrite.operator, skeleton.offset(rewrite.start))
+        yield Edit(rewrite.operator, node, subject, start, end, source.text[start:end], new, skeleton.form(rewrite))
 
-    def filled(text: str) -> str:
-        return HOLE.sub(lambda hole: source.text[slice(*holes[int(hole[1])])], text) if holes else text
 
-    forms = cache(lambda number: form(operands[int(number)]))
-    for rewrite in _rewrites(skeleton, isinstance(node, ast.stmt)):
-        first, last = start + len(filled(skeleton[: rewrite.start])), end - len(filled(skeleton[rewrite.end :]))
-        if len(filled(skeleton)) != end - start:  # the skeleton needed spaces that the source lacks
-            first, last = start, end
-            rewrite = rewrite._replace(new=skeleton[: rewrite.start] + rewrite.new + skeleton[rewrite.end :] + " ")
-        whole = HOLE.sub(lambda hole: forms(hole[1]), rewrite.form) if holes else rewrite.form
-        subject = _subject(source, node, rewrite.operator, first)
-        yield Edit(rewrite.operator, node, subject, first, last, source.text[first:last], filled(rewrite.new), whole)
+class _Skeleton:
+    def __init__(self, source: Source, node: ast.AST) -> None:
+        self.start, self.end = span(source, node)
+        self._operands = sorted(_operands(node), key=source.span)
+        holes = [_hole(source, node, operand) for operand in self._operands]
+        self._fillings = [source.text[start:end] for start, end in holes]
+        self.text = _with_holes(source.text, (self.start, self.end), holes)
+
+    def offset(self, position: int) -> int:
+        return self.start + len(self._filled(self.text[:position]))
+
+    def in_source(self, rewrite: Rewrite) -> tuple[int, int, str]:
+        if self.offset(len(self.text)) == self.end:
+            return self.offset(rewrite.start), self.offset(rewrite.end), self._filled(rewrite.new)
+        # The skeleton needed spaces that the source lacks, so the mutant may need them too.
+        whole = self.text[: rewrite.start] + rewrite.new + self.text[rewrite.end :]
+        return self.start, self.end, self._filled(whole) + " "
+
+    def form(self, rewrite: Rewrite) -> str:
+        """Operands that are written alike get one number, so that `f(a, a)` loses an `a` only once."""
+        first = self._first_alike
+        return HOLE.sub(lambda hole: f"#{first[int(hole[1])]}", rewrite.form) if first else rewrite.form
+
+    @cached_property
+    def _first_alike(self) -> list[int]:
+        seen: dict[str, int] = {}
+        return [seen.setdefault(form(operand), number) for number, operand in enumerate(self._operands)]
+
+    def _filled(self, text: str) -> str:
+        return HOLE.sub(lambda hole: self._fillings[int(hole[1])], text) if self._fillings else text
 
 
 def span(source: Source, node: ast.AST) -> Span:
@@ -85,11 +106,15 @@ def _operands(node: ast.AST) -> list[ast.expr]:
     if isinstance(node, ast.JoinedStr):
         return []  # before Python 3.12 the positions inside are not to be trusted
     parts = [part for child in ast.iter_child_nodes(node) for part in _expressions(child)]
-    if isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute) and node.func.attr != "deepcopy":
-        parts[0] = node.func.value
-    elif isinstance(node, ast.Call) and isinstance(node.func, ast.Name) and node.func.id == "dict":
-        del parts[0]
-    return [part for part in parts if not (isinstance(part, ast.Constant) and part.value is None)]
+    if isinstance(node, ast.Call):
+        parts[:1] = _callee_operands(node.func)
+    return [part for part in parts if not is_constant(part, None)]
+
+
+def _callee_operands(function: ast.expr) -> list[ast.expr]:
+    if isinstance(function, ast.Attribute) and function.attr != "deepcopy":
+        return [function.value]
+    return [] if last_name(function) == "dict" else [function]
 
 
 def _expressions(node: ast.AST) -> list[ast.expr]:
@@ -104,7 +129,7 @@ def _hole(source: Source, node: ast.AST, operand: ast.expr) -> Span:
     return (start + 1, end - 1) if shares_brackets else (start, end)
 
 
-def _skeleton(text: str, whole: Span, holes: list[Span]) -> str:
+def _with_holes(text: str, whole: Span, holes: list[Span]) -> str:
     skeleton, done = "", whole[0]
     for number, (start, end) in enumerate(holes):
         skeleton += f"{text[done:start]}\0_tracegate_{number}_\0"
@@ -169,7 +194,6 @@ def _form(code: str) -> str | None:
 def _difference(old: str, new: str) -> tuple[int, int, str]:
     """The shortest run of whole tokens in `old` to replace, and what with."""
     before, after = TOKEN.findall(old), TOKEN.findall(new)
-    head = len(os.path.commonprefix([before, after]))
-    tail = len(os.path.commonprefix([before[head:][::-1], after[head:][::-1]]))
+    head, tail = shared_ends(before, after)
     start = sum(map(len, before[:head]))
     return start, start + sum(map(len, before[head : len(before) - tail])), "".join(after[head : len(after) - tail])

@@ -1,6 +1,7 @@
 """What one file says about its own names: where each is bound, read and imported from."""
 
 import ast
+import builtins
 from collections import defaultdict
 from collections.abc import Iterator
 
@@ -70,7 +71,16 @@ class Outline:
             yield node
 
     def scope(self, node: ast.AST) -> Scope:
-        return next((each for each in self.ancestors(node) if isinstance(each, Scope)), self.source.tree)
+        return next(self._scopes(node), self.source.tree)
+
+    def _scopes(self, node: ast.AST) -> Iterator[Scope]:
+        """Innermost first. A default or a decorator belongs to the scope around its function."""
+        inner = node
+        for outer in self.ancestors(node):
+            in_head = isinstance(inner, ast.arguments) or inner in getattr(outer, "decorator_list", ())
+            if isinstance(outer, Scope) and (not in_head or isinstance(node, ast.arg)):
+                yield outer
+            inner = outer
 
     def owner(self, node: ast.AST) -> ast.ClassDef | None:
         return next((each for each in self.ancestors(node) if isinstance(each, ast.ClassDef)), None)
@@ -92,7 +102,7 @@ class Outline:
         defined = self.functions.get(node.id, []) + ([self.classes[node.id]] if node.id in self.classes else [])
         if any(not isinstance(self.scope(each), ast.ClassDef) for each in defined):
             return ""
-        return self.imports.get(node.id, node.id)
+        return self.imports.get(node.id, node.id if hasattr(builtins, node.id) else "")
 
     def home(self, node: ast.Name | ast.arg) -> ast.AST:
         """The scope that the variable belongs to."""
@@ -101,7 +111,7 @@ class Outline:
 
     def _home(self, node: ast.AST, name: str, binders: set[Scope]) -> ast.AST:
         own = self.scope(node)
-        for scope in self.ancestors(node):
+        for scope in self._scopes(node):
             visible = scope is own or not isinstance(scope, ast.ClassDef)
             if scope in binders and visible and (scope, name) not in self._declared:
                 return scope
@@ -166,7 +176,7 @@ class Outline:
         if isinstance(parent, ast.keyword) and isinstance(call := self.parent[parent], ast.Call):
             return call, parent.arg or "**"
         if isinstance(parent, ast.Call) and argument is not parent.func:
-            return parent, [*parent.args, *parent.keywords].index(argument)  # type: ignore[arg-type]
+            return parent, [*parent.args, *parent.keywords].index(argument)
         return None
 
     def parameter(self, call: ast.Call, slot: str | int) -> ast.arg | None:

@@ -9,6 +9,7 @@ import textwrap
 import zlib
 
 from tracegate_validation.mutation.candidate import Candidate
+from tracegate_validation.mutation.edit import shared_ends
 
 CONTEXT = 3
 EXCERPT_LINES = 4
@@ -35,7 +36,7 @@ def excerpt(candidate: Candidate) -> str:
     lines = textwrap.dedent("\n".join(line.expandtabs(4) for line in removed + added)).split("\n")
     removed, added = lines[: len(removed)], lines[len(removed) :][: len(added)]
     # A long line is cut around the place where the two sides part.
-    same = len(os.path.commonprefix([removed[0], added[0]])) if removed and added else 0
+    same = shared_ends(removed[0], added[0])[0] if removed and added else 0
     skip = same - EXCERPT_WIDTH // 2 if same > EXCERPT_WIDTH - 20 else 0
     return "\n".join([*_shown("-", removed, skip), *_shown("+", added, skip)])
 
@@ -64,8 +65,7 @@ def _window(candidate: Candidate, context: int) -> tuple[int, str, str]:
 
 def _split(old: list[str], new: list[str]) -> tuple[list[str], list[str], list[str], list[str]]:
     """The lines that both start with, those removed, those added, and those that both end with."""
-    head = len(os.path.commonprefix([old, new]))
-    tail = len(os.path.commonprefix([old[head:][::-1], new[head:][::-1]]))
+    head, tail = shared_ends(old, new)
     return old[:head], old[head : len(old) - tail], new[head : len(new) - tail], old[len(old) - tail :]
 
 

@@ -19,17 +19,22 @@ def unmutated_lines(source: Source) -> frozenset[int]:
 
 def _exempted(source: Source) -> Iterator[range]:
     statements = {lines[-1]: lines for lines in _simple_statements(source)}
-    opened = None
-    for comment in comments(source):
-        if not (pragma := PRAGMA.search(comment.text)):
-            continue
+    pragmas = [(comment, found[1]) for comment in comments(source) if (found := PRAGMA.search(comment.text))]
+    for comment, kind in pragmas:
         yield statements.get(comment.line, range(comment.line, comment.line + 1))
-        if pragma[1] == "block":
+        if kind == "block":
             yield _block(source, comment)
-        elif comment.alone and pragma[1] == "start":
-            opened = opened or comment.line
-        elif comment.alone and pragma[1] == "end":
-            yield range(opened or comment.line, comment.line)
+    yield from _selections([(comment.line, kind) for comment, kind in pragmas if comment.alone])
+
+
+def _selections(marks: list[tuple[int, str]]) -> Iterator[range]:
+    """From a `start` to the next `end`. One that is never closed exempts nothing."""
+    opened = None
+    for line, kind in marks:
+        if kind == "start":
+            opened = opened or line
+        elif kind == "end":
+            yield range(opened or line, line)
             opened = None
 
 

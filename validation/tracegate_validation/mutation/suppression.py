@@ -1,11 +1,30 @@
 """The rules under which no test has to kill a mutant."""
 
 import ast
+from collections.abc import Callable
 
-from tracegate_validation.mutation import declarations, messages
+from tracegate_validation.mutation import arguments, declarations, equivalence, messages
 from tracegate_validation.mutation.edit import Edit
 from tracegate_validation.mutation.flow import Flow
-from tracegate_validation.mutation.outline import Outline
+from tracegate_validation.mutation.outline import Outline, is_constant, last_name
+from tracegate_validation.statements import Function, statements
+
+RULES: tuple[tuple[str, Callable[[Outline, Edit], bool]], ...] = (
+    ("annotation", lambda outline, edit: declarations.is_annotation(outline, edit.node)),
+    ("typing", lambda outline, edit: declarations.is_typing(outline, edit.subject)),
+    ("metadata", declarations.is_metadata),
+    ("platform check", declarations.is_platform_check),
+    ("same code", equivalence.compiles_the_same),
+    ("same truth", equivalence.keeps_truth),
+    ("same result", equivalence.is_tie),
+    ("same result", equivalence.leaves_function_anyway),
+    ("same result", equivalence.is_first_addition),
+    ("same result", equivalence.removes_nothing),
+    ("same result", arguments.is_moot),
+    ("default argument", arguments.drops_default),
+    ("default argument", arguments.falls_back_on_locale),
+    ("case is ignored", arguments.changes_ignored_case),
+)
 
 
 class Rules:
@@ -15,29 +34,58 @@ class Rules:
 
     def of(self, edit: Edit) -> str | None:
         """The name of the first rule that covers the edit."""
-        return self._declaration(edit) or self._words(edit)
+        if name := next((name for name, covers in RULES if covers(self.outline, edit)), None):
+            return name
+        if isinstance(edit.subject, Function):
+            return self._emptied(edit.subject)
+        return self._words(edit)
 
-    def _declaration(self, edit: Edit) -> str | None:
-        if declarations.is_annotation(self.outline, edit.node):
-            return "annotation"
-        if declarations.is_typing(self.outline, edit.subject):
-            return "typing"
-        if declarations.is_metadata(self.outline, edit):
-            return "metadata"
-        return "platform check" if declarations.is_platform_check(self.outline, edit) else None
+    def _emptied(self, function: Function) -> str | None:
+        body = [statement for statement in function.body if not self._is_filler(function, statement)]
+        if not body or (len(statements(function)) == 1 and _is_abstract(body[0])):
+            return "trivial body"
+        return self.flow.of_all(body)
+
+    def _is_filler(self, function: Function, statement: ast.stmt) -> bool:
+        """Whether the emptied body does as much."""
+        match statement:
+            case (
+                ast.Pass() | ast.Global() | ast.Nonlocal() | ast.Expr(value=ast.Constant()) | ast.AnnAssign(value=None)
+            ):
+                return True
+            case ast.Expr(value=ast.YieldFrom(value=ast.Tuple(elts=[]) | ast.List(elts=[]))):
+                return True
+            case ast.Expr(value=ast.Yield()):
+                return any(map(equivalence.returns_nothing, function.body[: function.body.index(statement)]))
+            case ast.Return(value=value) if function.name in {"__exit__", "__aexit__"} and is_constant(value, False):
+                return True
+        return equivalence.returns_nothing(statement) or equivalence.initialises_object(self.outline, statement)
 
     def _words(self, edit: Edit) -> str | None:
         subject = edit.subject
-        if isinstance(subject, ast.expr) and self._loses_effect(edit):
-            return None
         place = self.outline.call_of(subject) if edit.discards else None
         if place and self.outline.dotted(place[0].func) in messages.EXITS:
             return None  # without its message, the program exits with 0
         if place and messages.is_forwarded(self.outline, *place, subject):
             return "forwarded to an error"
-        return None if isinstance(subject, ast.match_case) else self.flow.fate(subject)
+        fate = self.flow.fate(subject)
+        return fate if fate and not self._loses_effect(edit, fate) else None
 
-    def _loses_effect(self, edit: Edit) -> bool:
+    def _loses_effect(self, edit: Edit, fate: str) -> bool:
         """Whether the edit skips or alters something that the expression does besides giving its value."""
         steers = isinstance(edit.node, ast.IfExp | ast.BoolOp | ast.JoinedStr)
-        return (edit.discards or steers) and self.flow.acts(edit.subject)
+        if not isinstance(edit.subject, ast.expr) or not (edit.discards or steers) or not self.flow.acts(edit.subject):
+            return False
+        # A call inside a message nearly always formats it. If it does more, the mutants of its arguments show that.
+        is_message = fate == messages.WORDING and edit.operator == "argument.removal"
+        return not (is_message and all(map(_has_arguments, self.flow.effects.sources(edit.subject))))
+
+
+def _has_arguments(node: ast.AST) -> bool:
+    return isinstance(node, ast.Call) and bool(node.args or node.keywords)
+
+
+def _is_abstract(statement: ast.stmt) -> bool:
+    if not isinstance(statement, ast.Raise):
+        return False
+    return last_name(getattr(statement.exc, "func", statement.exc)) == "NotImplementedError"
