@@ -16,6 +16,7 @@ METADATA = re.compile(
     r"__(all|slots|doc|author|authors|email|license|copyright|credits|maintainer|status|url|uri|title|summary"
     r"|description|docformat|date|version\w*)__"
 )
+TYPE_NAME = re.compile(r"_*([A-Z]\w*[a-z]\w*|[A-Z]|JSON)")
 VERSION_NAME = re.compile(r"_*version(_info|_tuple|_string)?", re.IGNORECASE)
 PLATFORM = re.compile(r"sys\.(version_info|platform|implementation|hexversion).*|os\.name|platform\.\w+|__name__")
 
@@ -69,7 +70,7 @@ def _declares_type(outline: Outline, node: ast.AST) -> bool:
 
 def _is_alias(outline: Outline, name: ast.Name, value: ast.expr) -> bool:
     """A name for a type that only annotations use."""
-    if isinstance(outline.scope(name), Function) or not _is_type(outline, value):
+    if not (TYPE_NAME.fullmatch(name.id) and _is_type(outline, value)):
         return False
     reads = outline.reads(name)
     used_as_type = all(is_annotation(outline, each) or _is_type_argument(outline, each) for each in reads)
@@ -93,7 +94,8 @@ def _is_type(outline: Outline, node: ast.AST) -> bool:
         case ast.Call(func=function):
             return _typing_name(outline, function) in {*TYPE_MAKERS, "NewType"}
     builtin = outline.dotted(node) in {"int", "float", "str", "bytes", "bool", "list", "dict", "set", "tuple", "type"}
-    return builtin or bool(_typing_name(outline, node) or re.fullmatch(r"_?[A-Z]\w*[a-z]\w*", last_name(node)))
+    is_member = TYPE_NAME.fullmatch(last_name(getattr(node, "value", None)))  # as `Mode.Read` is of an enumeration
+    return builtin or bool(_typing_name(outline, node) or (TYPE_NAME.fullmatch(last_name(node)) and not is_member))
 
 
 def is_metadata(outline: Outline, edit: Edit) -> bool:

@@ -108,7 +108,7 @@ class Flow:
 
     def _assigned(self, statement: ast.AST) -> str | None:
         fates = [self._variable(target) for target in targets(statement)]
-        return None if None in fates else fates[0]
+        return None if None in fates or self._updates_shared(statement) else fates[0]
 
     def _variable(self, target: ast.AST) -> str | None:
         if isinstance(target, ast.Name) and isinstance(self.outline.home(target), Function):
@@ -142,7 +142,7 @@ class Flow:
             case ast.Expr(value=ast.Call() as call) | ast.Expr(value=ast.Await(value=ast.Call() as call)):
                 return self._call_statement(call)
             case ast.Assign() | ast.AnnAssign() | ast.AugAssign() | ast.Return():
-                return self._handed_on(node, node.value)
+                return self._handed_on(node.value)
             case ast.If(test=head) | ast.For(iter=head):
                 return None if self.acts(head) or self._leaks(node) else self._all([*node.body, *node.orelse])
             case ast.FunctionDef() | ast.AsyncFunctionDef():
@@ -151,13 +151,19 @@ class Flow:
                 return CIRCULAR
         return None
 
-    def _handed_on(self, node: ast.stmt, value: ast.expr | None) -> str | None:
-        return None if value is None or self.acts(value) or self._updates_shared(node) else self._follow(value)
+    def _handed_on(self, value: ast.expr | None) -> str | None:
+        return None if value is None or self.acts(value) else self._follow(value)
 
-    def _updates_shared(self, node: ast.stmt) -> bool:
-        """`items += more` alters the caller's list."""
-        target = node.target if isinstance(node, ast.AugAssign) else node
-        return any(isinstance(each, ast.arg) for each in self.outline.bindings(target))
+    def _updates_shared(self, node: ast.AST) -> bool:
+        """`items += more` alters the list itself, which may be the caller's."""
+        if not isinstance(node, ast.AugAssign) or isinstance(node.value, ast.Constant | ast.JoinedStr):
+            return False
+        values = self.outline.values(node.target)
+        is_given = len(values) < len(self.outline.bindings(node.target))
+        is_borrowed = any(
+            isinstance(each, ast.Name | ast.Attribute | ast.Subscript) for each in values if each is not node.value
+        )
+        return (is_given or is_borrowed) and not messages.is_prose(self.outline, node.value)
 
     def _leaks(self, node: ast.If | ast.For) -> bool:
         """Whether a loop's variable is read after it, or a `return` inside can skip more than words."""

@@ -154,9 +154,14 @@ class _File:
             return ast.TryStar in around or not isinstance(self.outline.scope(edit.node), Function)
         if ast.MatchMapping in around or (ast.MatchValue in around and isinstance(edit.node, ast.UnaryOp)):
             return True
-        return edit.operator == "argument.keyword" or self._may_unbind_nonlocal(edit)
+        return self._may_clash(edit)
 
-    def _may_unbind_nonlocal(self, edit: Edit) -> bool:
+    def _may_clash(self, edit: Edit) -> bool:
+        """With a keyword of its new name, with the dot in `0x1.real`, or with a `nonlocal` that it leaves unbound."""
+        if edit.operator == "argument.keyword" or (
+            edit.operator == "number" and self.source.text.startswith(".", edit.end)
+        ):
+            return True
         return (edit.operator == "match" or ":=" in edit.old) and "nonlocal" in self.source.text
 
 

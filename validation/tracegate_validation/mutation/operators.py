@@ -98,6 +98,9 @@ def _is_site(node: ast.AST) -> bool:
     if isinstance(node, ast.Name | ast.Attribute):
         # The only identifier that mutmut replaces.
         return (node.id if isinstance(node, ast.Name) else node.attr) == "deepcopy"
+    if isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.Not):
+        # Either `not` of a pair is as good as the other to drop.
+        return not isinstance(getattr(node.operand, "op", None), ast.Not)
     return isinstance(node, WITH_OPERANDS + ASSIGNMENTS + OTHERS)
 
 

@@ -1,0 +1,164 @@
+"""Each row is a tiny program. Lines may be joined with ` / `; `>` stands for one level of indentation."""
+
+import re
+
+import pytest
+
+PRELUDE = """
+import logging, math, re, sys, time, typing as t, warnings
+from typing import TYPE_CHECKING, cast, overload
+log = logging.getLogger(__name__)
+"""
+
+
+@pytest.fixture
+def notes(mutants):
+    def of(program):
+        lines = (re.sub(r"^>+", lambda marks: "    " * len(marks[0]), line) for line in program.split(" / "))
+        return [(each.description, each.suppressed) for each in mutants(PRELUDE + "\n".join(lines), PRELUDE)]
+
+    return of
+
+
+NOTHING_TO_KILL = {
+    "logging": [
+        "def f(a): / >log.debug('%s of %d', a.name.upper(), len(a) + 1)",
+        "audit = logging.getLogger('audit').getChild('x') / audit.addHandler(logging.NullHandler())",
+        "def f(a): / >logging.getLogger('x').warning(f'{a + 1}', exc_info=True)",
+        "def f(a): / >start = time.monotonic() / >log.info('took %s', time.monotonic() - start)",
+        "def f(a): / >if a > 3 and log.isEnabledFor(10): / >>log.debug('big')",
+        "def f(a): / >n = 0 / >for x in a: / >>n += 1 / >log.info('saw %d', n)",
+        "def f(logger): / >logger.info('x')",
+        "def f(out: logging.Logger): / >out.info('x')",
+        "class A(B): / >def f(self): / >>self.log.error('x')",
+        "class A: / >def __init__(self): / >>self.out = logging.getLogger('a') / >def f(self): / >>self.out.info('x')",
+        "from .util import logger / def f(): / >logger.info('x')",
+        "def note(text): / >log.info(text) / def f(): / >note('started')",
+    ],
+    "typing": [
+        "T = t.TypeVar('T', bound='A', covariant=True)",
+        "Rate = t.Union[int, 'A'] / Rates = dict[str, Rate] | None",
+        "Rate: t.TypeAlias = 'int'",
+        "if TYPE_CHECKING: / >Size = 4",
+        "@overload / def f(a=1): / >return 2",
+        "class A(t.Generic['T'], total=False): ...",
+    ],
+    "metadata": [
+        "__all__ = ['a'] / __all__ += ['b'] / __all__.append('c')",
+        "__version__ = '1.2' / VERSION = (1, 2, 3)",
+    ],
+    "trivial body": [
+        "def f(): ...",
+        "def f(): / >return None",
+        "def f(): / >raise NotImplementedError",
+        "def f(): / >return / >yield",
+    ],
+    "error wording": ["class Late(ValueError): / >def __init__(self, n): / >>super().__init__(f'{n + 1} days late')"],
+    "platform check": ["if sys.version_info >= (3, 12): ..."],
+}
+
+
+@pytest.mark.parametrize(("rule", "program"), [(rule, row) for rule, rows in NOTHING_TO_KILL.items() for row in rows])
+def test_some_code_needs_no_test_at_all(notes, rule, program):
+    assert {note for _, note in notes(program)} == {rule}
+
+
+SUPPRESSED = [
+    ("def f(a: t.Literal[1]): ...", "`1` becomes `2`", "annotation"),
+    ("x = cast('int', a)", "`'int'` becomes `None`", "typing"),
+    ("def f(a): / >msg = 'too ' + a / >raise Late(msg)", "`+` becomes `-`", "error wording"),
+    ("def f(a): / >raise Late('{} left'.format(a - 1), 404)", "`1` becomes `2`", "error wording"),
+    ("def f(a): / >raise Late('empty')", "`'empty'` becomes `None`", "error wording"),
+    ("def f(a): / >raise KeyError(a[1])", "`1` becomes `2`", "error wording"),
+    ("def f(a): / >raise Late(show(a) + ' is late')", "`show(a) + ' is late'` becomes `None`", "error wording"),
+    ("def f(a): / >assert a, 'no a'", "`'no a'` becomes `'NO A'`", "error wording"),
+    ("def f(a): / >p = [] / >p.append('x') / >raise Late(', '.join(p))", "`p.append('x')` is dropped", "error wording"),
+    ("def f(a): / >m = 'a b' / >if a > 1: / >>m = 'c d' / >raise Late(m)", "`>` becomes `>=`", "error wording"),
+    ("LATE = 'too late' / def f(): / >raise Late(LATE)", "`'too late'` becomes `None`", "error wording"),
+    (
+        "def _why(a): / >return f'{a + 1} x' / def f(a): / >raise ValueError(_why(a))",
+        "`1` becomes `2`",
+        "error wording",
+    ),
+    ("def old(n): / >warnings.warn(f'{n} is old') / def f(): / >old('f')", "`'f'` becomes `'F'`", "error wording"),
+    ("def f(): / >sys.exit('no luck')", "`'no luck'` becomes `'NO LUCK'`", "error wording"),
+    ("def f(): / >warnings.warn('a b', Old, stacklevel=2)", "`2` becomes `3`", "stacklevel"),
+    ("def f(self, ctx): / >self.fail('a b', ctx)", "`ctx` becomes `None`", "forwarded to an error"),
+    ("p.add_argument('-n', help='how many')", "`help='how many'` is dropped", "help text"),
+    ("x = 2 ** 2", "`**` becomes `*`", "same code"),
+    ("def f(a): / >done = False / >while not done: / >>done = a()", "`False` becomes `None`", "same truth"),
+    ("while 1: ...", "`1` becomes `2`", "same truth"),
+    ("x = sorted(a, reverse=False)", "`False` becomes `None`", "same truth"),
+    ("x = a if a > b else b", "`>` becomes `>=`", "same result"),
+    ("x = -a if a < 0 else a", "`<` becomes `<=`", "same result"),
+    ("if a > top: / >a = top", "`>` becomes `>=`", "same result"),
+    ("def f(a): / >if a < 0: / >>return 0 / >return a", "`<` becomes `<=`", "same result"),
+    ("def f(a): / >for x in a: / >>break", "`break` becomes `return`", "same result"),
+    ("def f(a): / >n = 0 / >if a: / >>n += a / >return n", "`+=` becomes `=`", "same result"),
+    ("x = a.split(',', 1)[0]", "`1` becomes `2`", "same result"),
+    ("x = a.strip('-')", "`'-'` becomes `'XX-XX'`", "same result"),
+    ("match a: / >case 1: b() / >case _: pass", "`case _` is dropped", "same result"),
+    ("class A: / >def __init__(self): / >>super().__init__()", "`super().__init__()` is dropped", "same result"),
+    ("x = a.get(k, None)", "`None` is dropped", "default argument"),
+    ("x = range(0, n)", "`0` is dropped", "default argument"),
+    ("def g(a, b='x'): ... / x = g(k, b='x')", "`b='x'` is dropped", "default argument"),
+    ("x = open(p, encoding='utf-8')", "`'utf-8'` becomes `None`", "default argument"),
+    ("x = a.encode('ascii')", "`'ascii'` becomes `'ASCII'`", "case is ignored"),
+    ("x = float('inf')", "`'inf'` becomes `'INF'`", "case is ignored"),
+    ("x = re.compile('ab', re.I)", "`'ab'` becomes `'AB'`", "case is ignored"),
+]
+REAL_GAPS = [
+    ("x = math.log(a, 2)", "`2` becomes `3`"),
+    ("def f(a): / >math.log(a, 2)", "`2` becomes `3`"),
+    ("def f(form): / >form.error('x')", "`form.error('x')` is dropped"),
+    ("def f(): / >log = Journal() / >log.error('x')", "`log.error('x')` is dropped"),
+    ("def f(logger: Journal): / >logger.error('x')", "`logger.error('x')` is dropped"),
+    ("def f(ship): / >ship.log.error('x')", "`ship.log.error('x')` is dropped"),
+    ("def warn(a): / >SEEN.append(a) / def f(): / >warn('a b')", "`'a b'` becomes `None`"),
+    ("def f(a): / >log.info('%s', a.pop(0))", "`0` becomes `1`"),
+    ("def f(a): / >log.info('%s', a.pop())", "`a.pop()` becomes `None`"),
+    ("def f(a): / >log.info(f'{charge(a)}')", "`log.info(f'{charge(a)}')` is dropped"),
+    ("def f(a, b): / >log.info(b > 1 and a.pop())", "`>` becomes `>=`"),
+    ("def f(a): / >r = save(a) / >log.info(r)", "`save(a)` becomes `None`"),
+    ("def f(a): / >n = a + 1 / >log.info(n) / >return n", "`1` becomes `2`"),
+    ("def f(a): / >n = a + 1 / >log.info(n) / >return lambda n=n: n", "`1` becomes `2`"),
+    ("def f(a): / >a.append(1) / >log.info(a)", "`1` becomes `2`"),
+    ("def f(a): / >a += [1] / >log.info(a)", "`1` becomes `2`"),
+    ("def f(a): / >b = a / >b += [1] / >log.info(b)", "`1` becomes `2`"),
+    ("def f(a): / >if a > 1: / >>log.info('x') / >>return / >a.b()", "`>` becomes `>=`"),
+    ("LIMIT = 5 / def f(): / >log.info(LIMIT)", "`5` becomes `6`"),
+    ("def f(a): / >if a < 0: / >>raise Late('a b')", "`<` becomes `<=`"),
+    ("def f(): / >raise Late('a b', 404)", "`404` becomes `405`"),
+    ("def f(): / >raise Late('a b', code='late')", "`'late'` becomes `'LATE'`"),
+    ("def f(): / >raise Late('late', 'a b')", "`'late'` becomes `'LATE'`"),
+    ("def f(self): / >raise self.make_error('late')", "`'late'` becomes `'LATE'`"),
+    ("def f(status): / >raise Late('a b', status)", "`status` becomes `None`"),
+    ("def f(n): / >sys.exit(n)", "`n` becomes `None`"),
+    ("def f(): / >sys.exit('no luck')", "`'no luck'` becomes `None`"),
+    ("def f(a): / >raise Late(f'lost {a.pop()}')", "`f'lost {a.pop()}'` becomes `None`"),
+    ("def f(): / >warnings.warn('a b', Old)", "`Old` becomes `None`"),
+    ("def f(): / >warnings.warn('a b')", "`warnings.warn('a b')` is dropped"),
+    ("def f(): / >print('a b')", "`'a b'` becomes `None`"),
+    ("x = cast(int, a + 1)", "`1` becomes `2`"),
+    ("def cast(a, b): ... / x = cast(1, b)", "`1` becomes `2`"),
+    ("TYPE_CHECKING = True / if TYPE_CHECKING: / >x = 1", "`1` becomes `2`"),
+    ("Number = int | float / x = isinstance(a, Number)", "`|` becomes `&`"),
+    ("Flags = Mode.Read | Mode.Write", "`|` becomes `&`"),
+    ("VERSION = 2", "`2` becomes `3`"),
+    ("def f(): / >done = False / >return done", "`False` becomes `None`"),
+    ("x = a if a > b else c", "`>` becomes `>=`"),
+    ("x = a if a > b else b + 1", "`>` becomes `>=`"),
+    ("if a > top: / >top = a / >best = b", "`>` becomes `>=`"),
+    ("def f(a): / >for x in a: / >>break / >return x", "`break` becomes `return`"),
+    ("def f(a): / >n = 0 / >for x in a: / >>n += x / >return n", "`+=` becomes `=`"),
+    ("x = getattr(a, b, None)", "`None` is dropped"),
+    ("x = range(0, n, 2)", "`0` is dropped"),
+    ("x = a.split(',', 1)[1]", "`1` becomes `2`"),
+    ("x = open(p, encoding='latin-1')", "`'latin-1'` becomes `None`"),
+    ("def f(): / >return False", "the body is emptied"),
+]
+
+
+@pytest.mark.parametrize(("program", "description", "rule"), SUPPRESSED + [(*row, None) for row in REAL_GAPS])
+def test_a_rule_covers_what_no_test_should_pin_down_and_no_real_gap(notes, program, description, rule):
+    assert {note for each, note in notes(program) if each == description} == {rule}
