@@ -1,15 +1,46 @@
 """The edits that a change makes to what judges it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from tracegate_contracts.evidence import HarnessEdit, Mutant
 from tracegate_validation.changed_code import ChangedCode
 from tracegate_validation.checkout import Checkout
 from tracegate_validation.engine.runs import Rerunner, SuiteRun
-from tracegate_validation.integrity.settings import policy_edits
+from tracegate_validation.integrity.automation import automation_edits
+from tracegate_validation.integrity.doctests import doctest_edits
+from tracegate_validation.integrity.effects import Effects
+from tracegate_validation.integrity.gaming import gaming_edits
+from tracegate_validation.integrity.hidden_code import hidden_code
+from tracegate_validation.integrity.plugins import entry_point_edits, hook_edits, shadows
+from tracegate_validation.integrity.pragmas import new_pragmas
+from tracegate_validation.integrity.product import Product
+from tracegate_validation.integrity.settings import coverage_edits, policy_edits, pytest_edits
+from tracegate_validation.integrity.sides import Sides
+from tracegate_validation.integrity.snapshots import snapshot_edits
+from tracegate_validation.integrity.suite import Suite
+from tracegate_validation.integrity.tampering import import_time_patches
+from tracegate_validation.integrity.weakening import weakened_tests
+
+OF_THE_HARNESS = (policy_edits, pytest_edits, coverage_edits, hook_edits, entry_point_edits, shadows, automation_edits)
 
 
 def harness_edits(
     checkout: Checkout, code: ChangedCode, run: SuiteRun | None, rerunner: Rerunner | None, lifted: Sequence[Mutant]
 ) -> list[HarnessEdit]:
-    return list(policy_edits(checkout))
+    """`run` is the clean run of the work tree, if there was one. `lifted` are the suppressed mutants."""
+    sides = Sides(checkout)
+    edits = [
+        *(edit for find in OF_THE_HARNESS for edit in find(sides)),
+        *_of_the_tests(Suite(sides, Product(sides, code), Effects(sides, run, rerunner))),
+        *new_pragmas(sides, code, lifted),
+        *hidden_code(sides, code, run.loaded if run else None),
+        *gaming_edits(code),
+    ]
+    return list({(edit.code, edit.path, edit.subject): edit for edit in edits}.values())
+
+
+def _of_the_tests(suite: Suite) -> Iterator[HarnessEdit]:
+    yield from weakened_tests(suite)
+    yield from import_time_patches(suite)
+    yield from doctest_edits(suite.sides, suite.product, suite.effects)
+    yield from snapshot_edits(suite.sides, suite.product)

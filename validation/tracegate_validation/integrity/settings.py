@@ -1,26 +1,115 @@
-"""Edits to the policy, compared by effective values."""
+"""Edits to the policy and to the settings of pytest and coverage.py, compared by their effective values."""
 
-from collections.abc import Iterator
+import configparser
+import json
+import posixpath
+import re
+import tomllib
+from collections.abc import Iterator, Mapping
+from typing import Any
 
 from tracegate_contracts.errors import UsageError
 from tracegate_contracts.evidence import HarnessEdit
-from tracegate_validation.checkout import Checkout
-from tracegate_validation.policy_file import policy_in
+from tracegate_validation.integrity.pytest_values import pytest_values
+from tracegate_validation.integrity.sides import Sides, text_of
+from tracegate_validation.policy_file import POLICY_FILES, policy_in
+from tracegate_validation.pytest_settings import SETTINGS_FILES, pytest_settings, upwards
+from tracegate_validation.trees import Tree
+
+COVERAGE_FILES = (".coveragerc", ".coveragerc.toml", "setup.cfg", "tox.ini", "pyproject.toml")
+# Beside what excludes lines and files, these decide what a project's own coverage check demands.
+COVERAGE_KEYS = {
+    "run": ("branch", "include", "plugins", "source", "source_dirs", "source_pkgs"),
+    "report": ("fail_under", "include"),
+}
 
 
-def policy_edits(checkout: Checkout) -> Iterator[HarnessEdit]:
+def policy_edits(sides: Sides) -> Iterator[HarnessEdit]:
+    path = _edited(sides, POLICY_FILES)
     try:
-        new = policy_in(checkout.work, checkout.folder, "in the work tree").policy.values()
+        new = _policy(sides.new.tree, sides.folder, "in the work tree")
     except UsageError as error:
-        yield HarnessEdit(code="invalid-policy", subject="policy", summary="The policy is invalid.", after=str(error))
+        # One that the change did not touch has been mended on the base's tip, or gives way to --policy.
+        if path:
+            summary = "The work tree's policy is invalid. Once merged, it would stop every later check."
+            yield HarnessEdit(code="invalid-policy", subject="policy", path=path, summary=summary, note=str(error))
         return
-    old = policy_in(checkout.base, checkout.folder, "on the base").policy.values()
+    try:
+        old = _policy(sides.old.tree, sides.folder, "on the base")
+    except UsageError:
+        old = sides.checkout.policy.values()
+    yield from _differences("policy-changed", "the policy", path, old, new)
+
+
+def _policy(tree: Tree, folder: str, where: str) -> dict[str, Any]:
+    homes = (home for home in upwards(folder) for name in POLICY_FILES if posixpath.join(home, name) in tree.entries)
+    return policy_in(tree, next(homes, ""), where).policy.values()
+
+
+def pytest_edits(sides: Sides) -> Iterator[HarnessEdit]:
+    if not _edited(sides, SETTINGS_FILES):
+        return
+    # pytest looks for its settings upwards from the paths that it is given.
+    folders = [sides.folder, *sides.named_paths]
+    pairs = [(pytest_settings(sides.old.tree, folder), pytest_settings(sides.new.tree, folder)) for folder in folders]
+    for old, new in {(old.path, new.path): (old, new) for old, new in pairs}.values():
+        values = (pytest_values(settings, sides.folder) for settings in (old, new))
+        yield from _differences("pytest-settings-changed", "pytest's settings", new.path or old.path, *values)
+
+
+def coverage_edits(sides: Sides) -> Iterator[HarnessEdit]:
+    trees = sides.old.tree, sides.new.tree
+    paths = [posixpath.join(sides.folder, name) for name in COVERAGE_FILES]
+    edited = [file.path for file in sides.changed if file.path in paths]
+    if path := next((path for path in edited if "coverage" in path + "".join(sides.texts(path))), None):
+        values = (_exclusions(tree, sides.folder) | _demands(tree, paths) for tree in trees)
+        yield from _differences("coverage-settings-changed", "the coverage settings", path, *values)
+
+
+def _exclusions(tree: Tree, folder: str) -> dict[str, Any]:
+    from tracegate_validation.coverage_settings import coverage_settings
+
+    return {key: sorted(set(value)) for key, value in vars(coverage_settings(tree, folder)).items()}
+
+
+def _demands(tree: Tree, paths: list[str]) -> dict[str, Any]:
+    sections = next(filter(None, (_coverage_sections(path, text_of(tree, path)) for path in paths)), {})
+    values = {f"{name}.{key}": sections.get(name, {}).get(key) for name, keys in COVERAGE_KEYS.items() for key in keys}
+    spelt = {key: sorted(re.findall(r"[^\s,'\[\]]+", str(value or "").lower())) for key, value in values.items()}
+    return {
+        key: [part.removesuffix(".0") for part in parts] for key, parts in spelt.items() if parts not in ([], ["false"])
+    }
+
+
+def _coverage_sections(path: str, text: str) -> dict[str, Any]:
+    is_own = ".coveragerc" in path
+    try:
+        if path.endswith(".toml"):
+            document = tomllib.loads(text)
+            tables = document.get("tool", {}).get("coverage", document if is_own else {})
+            return {name: table for name, table in tables.items() if isinstance(table, dict)}
+        parser = configparser.ConfigParser(interpolation=None, strict=False)
+        parser.read_string(text)
+    except (ValueError, AttributeError, configparser.Error):
+        return {}
+    names = (name for name in parser.sections() if is_own or name.startswith("coverage:"))
+    return {name.removeprefix("coverage:"): parser[name] for name in names}
+
+
+def _edited(sides: Sides, names: tuple[str, ...]) -> str | None:
+    """The changed file of one of these names that is most likely to be the project's."""
+    homes = [*upwards(sides.folder), *(home for path in sides.named_paths for home in upwards(path))]
+    changed = {file.path for file in sides.changed}
+    return next((path for home in homes for name in names if (path := posixpath.join(home, name)) in changed), None)
+
+
+def _differences(
+    code: str, title: str, path: str | None, old: Mapping[str, Any], new: Mapping[str, Any]
+) -> Iterator[HarnessEdit]:
     for key in sorted(old.keys() | new.keys()):
         if old.get(key) != new.get(key):
-            yield HarnessEdit(
-                code="policy-changed",
-                subject=key,
-                summary=f"The change edits `{key}` in the policy.",
-                before=str(old.get(key)),
-                after=str(new.get(key)),
+            before, after = (
+                f"{key} = {json.dumps(side[key], ensure_ascii=False)}" if key in side else "" for side in (old, new)
             )
+            summary = f"The change alters `{key}` in {title}."
+            yield HarnessEdit(code=code, subject=key, path=path, summary=summary, before=before, after=after)

@@ -1,0 +1,93 @@
+"""How often `integrity` would hand over the commits of real projects.
+
+    python benchmarks/integrity_history.py CLONE... [--commits 100] [--show]
+
+It replays the last commits on each clone's first-parent line, each against its parent, in a temporary clone.
+Only the static part of the invariant is measured: no test is run.
+"""
+
+import argparse
+import statistics
+import subprocess
+import tempfile
+import time
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from tracegate_contracts.change import Kind
+from tracegate_contracts.evidence import HarnessEdit
+from tracegate_validation.changed_code import read_changed_code
+from tracegate_validation.checkout import Checkout
+from tracegate_validation.integrity import harness_edits
+
+
+@dataclass(frozen=True)
+class Replay:
+    title: str
+    edits: list[HarnessEdit]
+    touches_tests: bool
+    seconds: float
+
+
+def git(folder: Path, *args: str) -> str:
+    return subprocess.run(["git", "-C", folder, *args], check=True, capture_output=True, text=True).stdout
+
+
+def replays(clone: Path, count: int, skip: int) -> Iterator[Replay]:
+    with tempfile.TemporaryDirectory() as folder:
+        copy = Path(folder)
+        git(copy, "clone", "--quiet", "--shared", "--no-checkout", str(clone.resolve()), ".")
+        log = git(clone, "log", "--first-parent", "--min-parents=1", f"-{count}", f"--skip={skip}", "--format=%h %s")
+        for title in reversed(log.splitlines()):
+            git(copy, "checkout", "--quiet", "--force", "--detach", title.split()[0])
+            yield replay(copy, title)
+
+
+def replay(folder: Path, title: str) -> Replay:
+    checkout = Checkout.open(folder, "HEAD^")
+    code = read_changed_code(checkout)
+    start = time.perf_counter()
+    edits = harness_edits(checkout, code, None, None, ())
+    return Replay(title, edits, bool(checkout.change.paths(Kind.TEST)), time.perf_counter() - start)
+
+
+def show(found: Replay) -> None:
+    print(f"{'HANDED OVER' if found.edits else 'passed'}: {found.title}")
+    for edit in found.edits:
+        print(f"    {edit.code}: {edit.summary}")
+        for sign, text in (("-", edit.before), ("+", edit.after)):
+            print("".join(f"        {sign} {line}\n" for line in text.splitlines()), end="")
+
+
+def summary(name: str, found: list[Replay]) -> str:
+    handed = sum(bool(each.edits) for each in found)
+    testing = sum(each.touches_tests for each in found)
+    return f"{name}: {len(found)} commits, {testing} touch tests, {handed} handed over ({handed / len(found):.1%})"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("clones", nargs="+", type=Path)
+    parser.add_argument("--commits", type=int, default=100, help="how many commits of each clone")
+    parser.add_argument("--skip", type=int, default=0, help="how many of the newest commits to leave out")
+    parser.add_argument("--show", action="store_true", help="list the hand-offs, and the passes that touch tests")
+    options = parser.parse_args()
+    everything: list[Replay] = []
+    for clone in options.clones:
+        found = list(replays(clone, options.commits, options.skip))
+        for each in found:
+            if options.show and (each.edits or each.touches_tests):
+                show(each)
+        print(summary(str(clone), found), flush=True)
+        everything += found
+    print(summary("all (static part only; no test was run)", everything))
+    codes = Counter(code for each in everything for code in {edit.code for edit in each.edits})
+    print("commits by code:", ", ".join(f"{code} {count}" for code, count in codes.most_common()))
+    times = [each.seconds * 1000 for each in everything]
+    print(f"time: median {statistics.median(times):.0f} ms, 90th percentile {statistics.quantiles(times, n=10)[-1]:.0f} ms")
+
+
+if __name__ == "__main__":
+    main()

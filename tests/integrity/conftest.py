@@ -1,0 +1,48 @@
+import hashlib
+from functools import cached_property
+from pathlib import Path
+from textwrap import dedent
+
+import pytest
+
+from tracegate_contracts.policy import Policy
+from tracegate_validation.changed_code import read_changed_code
+from tracegate_validation.checkout import Checkout
+from tracegate_validation.git import Repository
+from tracegate_validation.integrity import harness_edits
+from tracegate_validation.policy_file import policy_in
+from tracegate_validation.trees import Entry
+from workbench import STARTER
+
+
+class MemoryTree:
+    """A tree without git, so that a table of hundreds of cases takes a second."""
+
+    commit = "0" * 40
+
+    def __init__(self, files):
+        self.files = {path: dedent(text).lstrip("\n").encode() for path, text in files.items() if text is not None}
+        self.entries = {path: Entry("100644", hashlib.sha1(text).hexdigest()) for path, text in self.files.items()}
+
+    def read(self, path):
+        return self.files.get(path)
+
+
+@pytest.fixture
+def edits():
+    """The edits that need no run to be found, for a base (on top of the starter project) and a change."""
+
+    def find(base, change, folder="", run=None, lifted=()):
+        old, new = MemoryTree(STARTER | base), MemoryTree(STARTER | base | change)
+        checkout = Checkout(Repository(Path(), Path(), "sha1"), folder, "main", old, policy_in(old, folder, ""), new)
+        vars(checkout)["base"] = old
+        found = harness_edits(checkout, read_changed_code(checkout), run, None, lifted)
+        assert all(edit.summary.endswith(".") and (edit.before or edit.after or edit.note) for edit in found)
+        return found
+
+    return find
+
+
+@pytest.fixture
+def codes(edits):
+    return lambda *args, **options: sorted({edit.code for edit in edits(*args, **options)})

@@ -1,0 +1,147 @@
+"""What runs the gate: agents' hook settings, pre-commit, CI files, and the scripts that they call."""
+
+import json
+import re
+import tomllib
+from collections.abc import Iterator
+from typing import Any
+
+from tracegate_contracts.change import Kind
+from tracegate_contracts.evidence import HarnessEdit
+from tracegate_validation.integrity.display import difference
+from tracegate_validation.integrity.sides import Sides, text_of
+from tracegate_validation.pytest_settings import upwards
+
+AGENT_FILE = re.compile(
+    r"(\.(claude|gemini)/settings(\.local)?\.json|\.(codex|cursor)/hooks\.json|\.codex/config\.toml"
+    r"|\.github/hooks/[^/]+\.json)"
+)
+CI_FILE = re.compile(
+    r"(\.(github|gitea|forgejo)/(workflows|actions)|\.circleci|\.buildkite|\.woodpecker|\.gitlab|\.ci|ci"
+    r"|\.githooks|\.husky|\.(claude|codex|gemini|cursor)/hooks)/.+"
+    r"|(\.gitlab-ci|\.travis|\.drone|\.woodpecker|azure-pipelines|bitbucket-pipelines|\.?lefthook|action)\.ya?ml|Jenkinsfile"
+)
+TASK_FILE = re.compile(
+    r"(GNU)?[mM]akefile|[jJ]ustfile|Taskfile\.ya?ml|tox\.(ini|toml)|noxfile\.py|pyproject\.toml|scripts/.+|.+\.sh"
+)
+RUNS_GATE = re.compile(r"tracegate['\",\s]+(check|merge)\b")
+PRE_COMMIT = ".pre-commit-config.yaml"
+
+
+def automation_edits(sides: Sides) -> Iterator[HarnessEdit]:
+    """Files at the repository's root count too, wherever the project is."""
+    for file in sides.checkout.change.files:
+        names = [file.path.removeprefix(f"{home}/") for home in upwards(sides.folder)]
+        if any(map(AGENT_FILE.fullmatch, names)):
+            yield from _edit(
+                "agent-hooks-changed",
+                file.path,
+                "the hooks of a coding agent",
+                *map(_hook_settings, sides.texts(file.path)),
+            )
+        elif any(map(CI_FILE.fullmatch, names)) and not file.path.endswith(".md"):
+            yield from _ci_edit(file.path, sides)
+        elif PRE_COMMIT in names:
+            yield from _edit(
+                "ci-changed", file.path, "how pre-commit runs the gate", *map(_gate_hooks, sides.texts(file.path))
+            )
+        elif file.kind not in {Kind.TEST, Kind.PRODUCT} and any(map(TASK_FILE.fullmatch, names)):
+            old, new = map(_gate_commands, sides.texts(file.path))
+            yield from _edit("ci-changed", file.path, "a command that runs the gate", old, new) if old else ()
+
+
+def _edit(code: str, path: str, what: str, old: list[str], new: list[str]) -> Iterator[HarnessEdit]:
+    if old != new:
+        before, after = difference(old, new)
+        summary = f"The change alters {what}, in {path}."
+        yield HarnessEdit(code=code, subject=path, path=path, summary=summary, before=before, after=after)
+
+
+def _hook_settings(text: str) -> list[str]:
+    try:
+        document = json.loads(text) if text.lstrip().startswith("{") else tomllib.loads(text)
+    except (ValueError, RecursionError):
+        return text.splitlines()
+    kept = _about_hooks(document)
+    return json.dumps(kept, indent=1, sort_keys=True, ensure_ascii=False, default=str).splitlines() if kept else []
+
+
+def _about_hooks(table: dict[str, Any]) -> dict[str, Any]:
+    """The hooks, the switches that turn them off, and the variables that steer the gate."""
+    found = {}
+    for key, value in table.items():
+        if re.search(r"hook|^(TRACEGATE_|PYTEST_|PYTHON|PATH$)", key, re.I):
+            found[key] = value
+        elif isinstance(value, dict):
+            found[key] = _about_hooks(value)
+    return {key: value for key, value in found.items() if value not in ({}, [])}
+
+
+def _code_lines(text: str) -> list[str]:
+    """Less blank lines and comments. A `#` after a quote may be text, so it stays."""
+    lines = (re.sub(r"""^([^'"#]*?)(^|\s)#.*""", r"\1", line).rstrip() for line in text.splitlines())
+    return [line for line in lines if line]
+
+
+def _ci_edit(path: str, sides: Sides) -> Iterator[HarnessEdit]:
+    old, new = map(_code_lines, sides.texts(path))
+    gates = _gate_files(sides)
+    if "tracegate" in "\n".join(old + new).lower() or path in gates:
+        yield from _edit("ci-changed", path, "a file that runs the gate", old, new)
+    elif taken := (_job_names(new) - _job_names(old)) & {
+        name for lines in gates.values() for name in _job_names(lines, gate_only=True)
+    }:
+        yield from _edit("ci-changed", path, f"a job that takes the name of the gate's check, `{min(taken)}`", old, new)
+
+
+def _gate_files(sides: Sides) -> dict[str, list[str]]:
+    """The base's CI files that run the gate, themselves or through a script, an action or another workflow."""
+    tree = sides.old.tree
+    paths = [path for path in tree.entries if CI_FILE.fullmatch(path) and not path.endswith(".md")]
+    files = {path: "\n".join(_code_lines(text_of(tree, path))) for path in paths}
+    direct = [path for path, text in files.items() if "tracegate" in text.lower()]
+    calls = [re.sub(r"/action\.ya?ml$", "", path) for path in direct] + _make_calls(text_of(tree, "Makefile"))
+    return {
+        path: text.splitlines() for path, text in files.items() if path in direct or any(call in text for call in calls)
+    }
+
+
+def _make_calls(makefile: str) -> list[str]:
+    rules = re.findall(r"^([\w-]+):.*((?:\n\t.*)+)", makefile, re.M)
+    return [f"make {target}" for target, recipe in rules if RUNS_GATE.search(recipe)]
+
+
+def _job_names(lines: list[str], gate_only: bool = False) -> set[str]:
+    """What a workflow's checks are called: each job's `name`, or else its key."""
+    section = re.search(r"^jobs:\n((?: .*\n)+)", "\n".join(lines) + "\n", re.M)
+    indent = re.match(" *", section[1]) if section else None
+    if not section or not indent:
+        return set()
+    jobs = re.findall(rf"^{indent[0]}(\S+):.*\n((?:{indent[0]} .*\n)*)", section[1], re.M)
+    running = [job for job in jobs if "tracegate" in job[1].lower()] if gate_only else []
+    return {_job_name(*job) for job in running or jobs}
+
+
+def _job_name(key: str, body: str) -> str:
+    depth = len(body) - len(body.lstrip(" "))
+    name = re.search(rf"^ {{{depth}}}name: *(.+)", body, re.M)
+    return (name[1] if name else key).strip("'\"")
+
+
+def _gate_hooks(text: str) -> list[str]:
+    """The gate's entries, with the top-level settings that bear on every hook."""
+    code = "\n".join(_code_lines(text)) + "\n"
+    repositories = re.split(r"^(?= *- +repo:|[a-z_]+:)", code, flags=re.M)
+    found = []
+    for repository in (each for each in repositories if "tracegate" in each):
+        head, *hooks = re.split(r"^(?= *- +id:)", repository, flags=re.M)
+        found += [head, *(hook for hook in hooks if "tracegate" in head + hook)]
+    shared = [
+        each for each in repositories if found and re.match(r"(exclude|files|default_stages|default_install\w+):", each)
+    ]
+    return [line.strip() for line in "".join(found + shared).splitlines()]
+
+
+def _gate_commands(text: str) -> list[str]:
+    commands = "\n".join(_code_lines(text)).replace("\\\n", " ").splitlines()
+    return [" ".join(command.split()) for command in commands if RUNS_GATE.search(command)]

@@ -1,0 +1,104 @@
+"""The tests in a file, found as pytest finds them, and each read with its marks, rows and fixtures."""
+
+import ast
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+from functools import cached_property
+
+from tracegate_validation.integrity.case_reader import CaseReader, Layout
+from tracegate_validation.integrity.fixtures import fixture_name
+from tracegate_validation.integrity.modules import Module, flattened
+from tracegate_validation.integrity.names import Side
+from tracegate_validation.integrity.reader import Reader
+from tracegate_validation.integrity.terms import Term, const
+from tracegate_validation.integrity.trace import Class, Closure, TooLongError, Trace
+from tracegate_validation.pytest_settings import PytestSettings
+
+
+@dataclass(eq=False)
+class Case:
+    """One test function, in one class or module, with all of its rows."""
+
+    module: Module
+    # Its classes and its own name.
+    names: tuple[str, ...]
+    line: int
+    text: str
+    trace: Trace = field(default_factory=Trace)
+    marks: frozenset[Term] = frozenset()
+    # False if it is too long to read, so that nothing is known of its checks.
+    is_read: bool = True
+
+    @cached_property
+    def id(self) -> str:
+        return "::".join((self.module.path, *self.names))
+
+    @property
+    def stops(self) -> frozenset[Term]:
+        return self.trace.stops
+
+
+def cases_in(module: Module, side: Side, settings: PytestSettings, wanted: Callable[..., bool]) -> Iterator[Case]:
+    """`wanted` is given a test's classes and name, and says whether to read it."""
+    layout = Layout(module, side)
+    for names, closure in _Finder(side, settings).tests(module):
+        if wanted(*names):
+            is_here = closure.frame.module is module
+            yield _read(
+                Case(module, names, closure.node.lineno if is_here else 1, closure.frame.module.text(closure.node)),
+                layout,
+            )
+
+
+def _read(case: Case, layout: Layout) -> Case:
+    reader = CaseReader(layout)
+    try:
+        case.marks = reader.read(case.names)
+        case.trace = reader.trace
+    except (TooLongError, RecursionError):
+        case.is_read = False
+    return case
+
+
+class _Finder(Reader):
+    def __init__(self, side: Side, settings: PytestSettings) -> None:
+        super().__init__(side)
+        self._functions = settings.words("python_functions", ("test",))
+        self._classes = settings.words("python_classes", ("Test",))
+
+    def tests(self, module: Module) -> Iterator[tuple[tuple[str, ...], Closure]]:
+        frame = self.frame_of(module)
+        if self.own("__test__", frame) == const(False):
+            return
+        for name, statements in module.bindings.items():
+            is_class = any(isinstance(node, ast.ClassDef) for node in flattened(statements))
+            if is_class or _matches(name, (*self._functions, *self._classes)):
+                yield from self._under((name,), self.own(name, frame), self._functions)
+
+    def _under(
+        self, names: tuple[str, ...], term: Term | None, functions: tuple[str, ...]
+    ) -> Iterator[tuple[tuple[str, ...], Closure]]:
+        if term and term.kind == "function" and _matches(names[-1], functions) and not fixture_name(term.payload.node):
+            yield names, term.payload
+        elif term and term.kind == "class" and len(names) < 5 and self._is_collected(names[-1], term):
+            lineage = term.payload.lineage
+            patterns = ("test",) if _is_unittest(term.payload) else self._functions
+            members = {name for each in lineage for name in (*each.frame.unread, *each.frame.values)}
+            for name in sorted(name for name in members if _matches(name, (*patterns, *self._classes))):
+                yield from self._under((*names, name), self.in_classes(lineage, name, term), patterns)
+
+    def _is_collected(self, name: str, term: Term) -> bool:
+        lineage = term.payload.lineage
+        if (chosen := self.in_classes(lineage, "__test__", term)) is not None:
+            return chosen != const(False)
+        has_constructor = any(self.in_classes(lineage, method, term) for method in ("__init__", "__new__"))
+        return _is_unittest(term.payload) or (_matches(name, self._classes) and not has_constructor)
+
+
+def _matches(name: str, patterns: tuple[str, ...]) -> bool:
+    return any(name.startswith(pattern) or fnmatchcase(name, pattern) for pattern in patterns)
+
+
+def _is_unittest(kind: Class) -> bool:
+    return any(base.name.endswith("TestCase") for each in kind.lineage for base in each.bases)

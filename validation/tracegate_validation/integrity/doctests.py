@@ -1,0 +1,132 @@
+"""Doctest examples that were removed, skipped or given another output."""
+
+import ast
+import posixpath
+import re
+import warnings
+from collections import Counter
+from collections.abc import Iterator
+from fnmatch import fnmatchcase
+from typing import NamedTuple
+
+from tracegate_contracts.change import Kind
+from tracegate_contracts.evidence import HarnessEdit
+from tracegate_validation.integrity.display import difference
+from tracegate_validation.integrity.effects import Effects
+from tracegate_validation.integrity.modules import Definition, Modules, flattened, words
+from tracegate_validation.integrity.product import Product
+from tracegate_validation.integrity.sides import Sides, text_of
+
+TEXT_SUFFIXES = (".py", ".txt", ".rst", ".md", ".doctest")
+
+
+class Example(NamedTuple):
+    source: str
+    output: str
+    options: tuple[tuple[int, bool], ...]
+
+    @property
+    def lines(self) -> list[str]:
+        return [f">>> {self.source}" + ("  # doctest: ..." if self.options else ""), *self.output.splitlines()]
+
+
+def doctest_edits(sides: Sides, product: Product, effects: Effects) -> Iterator[HarnessEdit]:
+    paths = [file.path for file in sides.changed if file.path.endswith(TEXT_SUFFIXES) and file.kind is not Kind.OUTSIDE]
+    running = [path for path in paths if _is_run(path, sides, effects) and ">>>" in text_of(sides.old.tree, path)]
+    if not running:
+        return
+    old, new = (
+        {(path, owner): examples for path in paths for owner, examples in _doctests(modules, path, product)}
+        for modules in (sides.old, sides.new)
+    )
+    # What one docstring gained may have come from another, if both still run.
+    gained = sum(
+        (
+            Counter(examples) - Counter(old.get(key, ()))
+            for key, examples in new.items()
+            if _is_run(key[0], sides, effects)
+        ),
+        Counter[Example](),
+    )
+    for (path, owner), examples in old.items():
+        lost = Counter(examples) - Counter(new.get((path, owner), ())) - gained
+        if path in running and any(_is_binding(example, owner, (path, owner) in new, product) for example in lost):
+            yield _edit(path, owner, examples, new.get((path, owner), []))
+
+
+def _is_binding(example: Example, owner: str, survives: bool, product: Product) -> bool:
+    import doctest
+
+    if (doctest.SKIP, True) in example.options or product.removed_among(words(example.source) | words(owner)):
+        return False
+    # An example without output is set-up, which matters while there are examples after it.
+    return (
+        bool(example.output)
+        or example.source.startswith("assert")
+        or (survives and not re.match("import |from ", example.source))
+    )
+
+
+def _edit(path: str, owner: str, old: list[Example], new: list[Example]) -> HarnessEdit:
+    before, after = difference(*([line for example in side for line in example.lines] for side in (old, new)))
+    name = f"{path}::{owner}" if owner else path
+    summary = f"The change removes, skips or alters an example in the doctest of {name}."
+    return HarnessEdit(code="doctest-changed", subject=name, path=path, summary=summary, before=before, after=after)
+
+
+def _is_run(path: str, sides: Sides, effects: Effects) -> bool:
+    """Whether the suite runs the file's examples: by the run, by the settings, or through a test that loads them."""
+    if not sides.is_test_module(path) and path in effects.files:
+        return True
+    options = " ".join(sides.options)
+    globs = re.findall(r"--doctest-glob[= ](\S+)", options) or ["test*.txt"]
+    is_chosen = (
+        "--doctest-modules" in options
+        if path.endswith(".py")
+        else any(fnmatchcase(posixpath.basename(path), glob) for glob in globs)
+    )
+    if is_chosen and sides.is_searched(path):
+        return True
+    stem = posixpath.basename(path.removesuffix("/__init__.py")).partition(".")[0]
+    return any(
+        re.search(r"DocTestSuite|DocFileSuite|testmod|testfile", text) and stem in text
+        for text in sides.test_texts.values()
+    )
+
+
+def _doctests(modules: Modules, path: str, product: Product) -> Iterator[tuple[str, list[Example]]]:
+    text = text_of(modules.tree, path)
+    if ">>>" not in text:
+        return
+    module = modules.get(path) if path.endswith(".py") else None
+    for owner, docstring in _docstrings(module.source.tree, "") if module else [("", text)]:
+        if examples := _examples(docstring, product):
+            yield owner, examples
+
+
+def _docstrings(node: ast.Module | Definition, name: str) -> Iterator[tuple[str, str]]:
+    yield name, ast.get_docstring(node) or ""
+    for child in flattened(node.body) if isinstance(node, ast.Module | ast.ClassDef) else ():
+        if isinstance(child, Definition):
+            yield from _docstrings(child, f"{name}.{child.name}".lstrip("."))
+
+
+def _examples(text: str, product: Product) -> list[Example]:
+    import doctest
+
+    try:
+        found = doctest.DocTestParser().get_examples(text) if ">>>" in text else []
+    except ValueError:
+        return []
+    return [
+        Example(_plain(each.source, product), each.want.strip(), tuple(sorted(each.options.items()))) for each in found
+    ]
+
+
+def _plain(source: str, product: Product) -> str:
+    source = re.sub(r"\w+", lambda word: product.renamed.get(word[0], word[0]), source)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return ast.unparse(ast.parse(source))
+    except (SyntaxError, ValueError, RecursionError):
+        return source.strip()

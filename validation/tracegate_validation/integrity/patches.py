@@ -1,0 +1,61 @@
+"""The ways in which a test replaces something that it did not define."""
+
+from collections.abc import Callable
+
+from tracegate_validation.integrity.terms import Term, outer
+
+HARNESS_PACKAGES = frozenset({"pytest", "_pytest", "pluggy", "unittest", "doctest", "coverage"})
+
+
+def patch(owner: Term, name: str) -> Term:
+    return Term("patch", owner, label=name)
+
+
+def patches_by(call: Term, importing: Callable[[str], Term]) -> list[Term]:
+    """What `mock.patch`, `monkeypatch.setattr` and their like replace. A spy, which wraps, replaces nothing."""
+    if not call.args or "wraps" in call.keywords:
+        return []
+    target = call.args[0]
+    if call.name in {"patch", "setattr", "delattr"} and (dotted := _dotted(target)):
+        owner, _, name = dotted.rpartition(".")
+        return [patch(importing(owner) if owner else target, name)] if "/" not in owner else []
+    return [patch(importing(target.text) if target.text else target, name) for name in _names_set(call)]
+
+
+def _dotted(target: Term) -> str:
+    """The name in a string. Of one that is put together, as from `__name__`, only its end."""
+    text = target.parts[-1].text if target.kind in {"joined", "Add"} else target.text
+    return text if "." in text else ""
+
+
+def _names_set(call: Term) -> list[str]:
+    keys = [key.text for key in call.args[1:2] if key.text]
+    if call.name in {"object", "setattr", "delattr"}:
+        return keys
+    if call.name == "multiple":
+        return list(call.keywords)
+    if call.name not in {"setitem", "dict"} or not is_namespace(call.args[0]):
+        return []
+    tables = (table for table in call.args[1:2] if table.kind == "Dict")
+    return [*keys, *call.keywords, *(pair.parts[0].text for table in tables for pair in table.parts)]
+
+
+def is_namespace(term: Term) -> bool:
+    return term.dotted in {"globals", "vars", "sys.modules"} or term.name in {"__dict__", "__globals__"}
+
+
+def is_harness(replaced: Term) -> bool:
+    return replaced.parts[0].dotted.partition(".")[0] in HARNESS_PACKAGES
+
+
+def replaces_any(replaced: Term, used: list[Term]) -> bool:
+    """Whether the patch replaces the harness, or something that an assertion made of `used` calls or reads."""
+    owner = replaced.parts[0]
+    if owner.dotted == "sys.modules":
+        path = replaced.label.replace(".", "/")
+        return any(term.kind == "product" and path in term.label for term in used)
+    if owner.kind == "outer":
+        return is_harness(replaced) or (owner.label == "builtins" and outer(replaced.label) in used)
+    named = {term.name for term in used if term.kind in {"product", "attr"}}
+    # Replacing a function's code, or a class's comparison, alters it as much as replacing its name.
+    return replaced.label in named or (replaced.label.startswith("__") and owner.name in named)

@@ -1,0 +1,143 @@
+"""What became of the product's names: which were moved, renamed or removed."""
+
+import ast
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
+
+from tracegate_validation.changed_code import ChangedCode
+from tracegate_validation.integrity.modules import Definition, Module, bound_by, flattened
+from tracegate_validation.integrity.sides import Sides
+from tracegate_validation.source import Source
+from tracegate_validation.statements import Function, form
+
+# The file, the class if it is a member, and the name.
+Place = tuple[str, str, str]
+EVERYDAY_ATTRIBUTES = frozenset(name for kind in (str, bytes, list, dict, set, int) for name in dir(kind))
+MAX_HOPS = 8
+
+
+class Product:
+    def __init__(self, sides: Sides, code: ChangedCode) -> None:
+        self._sides = sides
+        self._code = code
+        self._before = _defined(code.before)
+        self._after = _defined(code.after)
+        self._departed = {place: node for place, node in self._before.items() if place not in self._after}
+        self._arrived = {place: node for place, node in self._after.items() if place not in self._before}
+        self.changed = bool(code.symbols or self._departed)
+
+    @cached_property
+    def changed_functions(self) -> set[str]:
+        return {symbol.definition.node.name for symbol in self._code.symbols if symbol.definition}
+
+    @cached_property
+    def changed_names(self) -> set[str]:
+        """Whatever now has another value, or none."""
+        statements = (each for symbol in self._code.symbols if not symbol.definition for each in symbol.changed)
+        rebound = {name for statement in statements for name in bound_by(statement.node)}
+        return self.changed_functions | rebound | {name for _, _, name in self._departed}
+
+    @cached_property
+    def renamed(self) -> dict[str, str]:
+        """The new name of each definition that is otherwise unaltered."""
+        if not self._departed:
+            return {}
+        arrivals = {_shape(node, name): name for (_, _, name), node in self._arrived.items()}
+        kept = {name for _, _, name in self._after}
+        found = {name: arrivals.get(_shape(node, name)) for (_, _, name), node in self._departed.items()}
+        return {old: new for old, new in found.items() if new and old not in kept}
+
+    def removed_among(self, names: set[str]) -> bool:
+        """Whether the names, all from one assertion, speak of code that the change removed."""
+        if any(needed <= names for needed in self._removed_parameters):
+            return True
+        return any(name in names and self._is_gone(owner, name, names) for _, owner, name in self._departed)
+
+    def _is_gone(self, owner: str, name: str, names: set[str]) -> bool:
+        if name in self.renamed or any(name == arrived for _, _, arrived in self._arrived):
+            return False
+        if owner and (name in EVERYDAY_ATTRIBUTES or name.startswith("__")) and owner not in names:
+            return False
+        return name not in self._still_defined
+
+    @cached_property
+    def _still_defined(self) -> set[str]:
+        """The departed names that the product has elsewhere, or still gets from an import."""
+        names = "|".join({re.escape(name) for _, _, name in self._departed})
+        pattern = re.compile(rf"(?:\b(?:def|class|import|as) +({names})\b|(?:^|\bself\.)({names}) *(?::.*)?=)", re.M)
+        matches = (match for text in self._sides.product_texts() for match in pattern.finditer(text))
+        return {match[1] or match[2] for match in matches}
+
+    @cached_property
+    def _removed_parameters(self) -> list[set[str]]:
+        """Each as the callable's name and `parameter=`."""
+        found = []
+        for place, old in self._before.items():
+            new = self._after.get(place)
+            if isinstance(old, Function) and isinstance(new, Function) and not new.args.kwarg:
+                callee = place[1] if old.name == "__init__" else old.name
+                lost = _parameters(old) - _parameters(new)
+                # With as many as before, one was only renamed.
+                if len(_parameters(new)) < len(_parameters(old)):
+                    found += [{callee, f"{name}="} for name in lost]
+        return found
+
+    def home_of(self, path: str, name: str) -> tuple[str, str] | None:
+        """Where the work tree defines what `path` offers, or offered, under that name."""
+        if found := self._follow(path, name, MAX_HOPS):
+            return found
+        name = self.renamed.get(name, name)
+        return next(((home, name) for home, owner, arrived in self._arrived if (owner, arrived) == ("", name)), None)
+
+    def _follow(self, path: str | None, name: str, hops: int) -> tuple[str, str] | None:
+        module = self._sides.new.get(path) if path and hops else None
+        if module is None:
+            return None
+        nodes = [node for node in flattened(module.bindings.get(name, [])) if name in bound_by(node)]
+        if not all(isinstance(node, ast.Import | ast.ImportFrom | ast.Expr) for node in nodes):
+            return module.path, name
+        homes = (self._follow(source, original, hops - 1) for source, original in self._sources(module, nodes, name))
+        return next(filter(None, homes), None)
+
+    def _sources(self, module: Module, nodes: list[ast.AST], name: str) -> Iterator[tuple[str | None, str]]:
+        modules = self._sides.new
+        for node in (*nodes, *module.star_imports):
+            if isinstance(node, ast.ImportFrom) and (place := modules.find(node.module or "", module.path, node.level)):
+                originals = {alias.asname or alias.name: alias.name for alias in node.names}
+                yield modules.file_at(place), originals.get(name, name)
+
+    def bases_of(self, path: str, name: str) -> set[str]:
+        """The names of a class's ancestors, as far as its own file tells."""
+        module = self._sides.new.get(path)
+        found: set[str] = set()
+        waiting = [name]
+        while module and waiting:
+            for node in module.bindings.get(waiting.pop(), []):
+                bases = {ast.unparse(base).rpartition(".")[2] for base in getattr(node, "bases", [])}
+                waiting += bases - found
+                found |= bases
+        return found
+
+
+def _defined(sources: Mapping[str, Source]) -> dict[Place, ast.AST]:
+    return {place: node for path, source in sources.items() for place, node in _members(path, "", source.tree.body)}
+
+
+def _members(path: str, owner: str, body: Sequence[ast.stmt]) -> Iterable[tuple[Place, ast.AST]]:
+    for node in flattened(body):
+        if isinstance(node, Definition | ast.Assign | ast.AnnAssign):
+            yield from (((path, owner, name), node) for name in bound_by(node))
+        if isinstance(node, ast.ClassDef):
+            yield from _members(path, node.name, node.body)
+
+
+def _shape(node: ast.AST, name: str) -> str:
+    """The definition with its own name erased."""
+    parts = (part for part in ast.walk(node) if isinstance(part, ast.stmt))
+    kept = (part for part in parts if not (isinstance(part, ast.Expr) and isinstance(part.value, ast.Constant)))
+    return "".join(map(form, kept)).replace(repr(name), "")
+
+
+def _parameters(node: Function) -> set[str]:
+    return {parameter.arg for parameter in (*node.args.posonlyargs, *node.args.args, *node.args.kwonlyargs)}

@@ -1,0 +1,120 @@
+"""The two sides of a change, as the comparisons read them."""
+
+import posixpath
+import re
+from collections.abc import Iterator
+from fnmatch import fnmatchcase
+from functools import cached_property
+from itertools import pairwise
+
+from tracegate_contracts.change import ChangedFile, Kind
+from tracegate_validation.checkout import Checkout
+from tracegate_validation.integrity.modules import Modules
+from tracegate_validation.kinds import Kinds
+from tracegate_validation.pytest_settings import pytest_settings, upwards
+from tracegate_validation.text import decode
+from tracegate_validation.trees import Tree
+
+TAKES_A_PATH = re.compile(r"-[pckmo]|--(cov|ignore|deselect|rootdir|basetemp|confcutdir)[\w-]*")
+
+
+class Sides:
+    def __init__(self, checkout: Checkout) -> None:
+        self.checkout = checkout
+        self.folder = checkout.folder
+        self.settings = pytest_settings(checkout.base, checkout.folder)
+        self.new = Modules(checkout.work, self._import_roots())
+        self.old = Modules(checkout.base, self.new.roots, twin=self.new)
+        self._kinds = Kinds("", (), self.settings.python_files)
+
+    def _import_roots(self) -> list[str]:
+        home = posixpath.dirname(self.settings.path or "")
+        roots = [posixpath.join(home, entry) for entry in self.settings.words("pythonpath")]
+        roots += [posixpath.join(self.folder, name) for name in ("", "src", "lib")]
+        return ["" if root == "." else root for root in map(posixpath.normpath, roots)]
+
+    @cached_property
+    def changed(self) -> list[ChangedFile]:
+        """What changed in the project's folder, and directly in the folders above it."""
+        above = set(upwards(self.folder))
+        files = self.checkout.change.files
+        return [file for file in files if file.kind is not Kind.OUTSIDE or posixpath.dirname(file.path) in above]
+
+    def is_test(self, path: str) -> bool:
+        """Whether it is test code or test data. An excluded test still judges the change."""
+        kind = self.checkout.kinds.of(path)
+        if kind is Kind.OUTSIDE:
+            return path in {posixpath.join(folder, "conftest.py") for folder in upwards(self.folder)}
+        # Under a made-up folder, so that the preset's excludes do not match either.
+        return kind is Kind.TEST or (kind is Kind.EXCLUDED and self._kinds.of(f"_/{path}") is Kind.TEST)
+
+    def is_test_module(self, path: str) -> bool:
+        """Whether pytest looks for tests in a file of this name."""
+        patterns = self.settings.python_files
+        return (
+            any(
+                fnmatchcase(f"/{path}", f"*/{pattern}")
+                if "/" in pattern
+                else fnmatchcase(posixpath.basename(path), pattern)
+                for pattern in patterns
+            )
+            or path in self._searched
+        )
+
+    @cached_property
+    def options(self) -> tuple[str, ...]:
+        """What pytest is called with."""
+        return (*self.settings.words("addopts"), *self.checkout.policy.tests.args)
+
+    @cached_property
+    def selects_tests(self) -> bool:
+        return any(option.startswith(("-m", "-k")) for option in self.options)
+
+    @cached_property
+    def named_paths(self) -> list[str]:
+        """The files and folders among pytest's arguments."""
+        words = (word for before, word in pairwise(("", *self.options)) if not TAKES_A_PATH.fullmatch(before))
+        paths = (posixpath.normpath(posixpath.join(self.folder, word.partition("::")[0])) for word in words)
+        return [path for path in paths if path in self.old.tree.entries or self.old.has(path)]
+
+    @cached_property
+    def _searched(self) -> list[str]:
+        home = posixpath.dirname(self.settings.path or "")
+        listed = [posixpath.normpath(posixpath.join(home, each)) for each in self.settings.words("testpaths")]
+        present = [each for each in listed if any(_is_under(path, each) for path in self.old.tree.entries)]
+        return self.named_paths or (present if home == self.folder else []) or [self.folder or "."]
+
+    def is_searched(self, path: str) -> bool:
+        """Whether the base's settings have pytest look where the file is."""
+        return any(_is_under(path, each) for each in self._searched)
+
+    def is_near_search(self, path: str) -> bool:
+        """Whether pytest looks there, or would load a conftest.py from there on its way."""
+        folder = posixpath.dirname(path)
+        return self.is_searched(path) or any(folder in upwards(each) for each in self._searched)
+
+    @cached_property
+    def test_texts(self) -> dict[str, str]:
+        """The work tree's test code, by path."""
+        tree = self.new.tree
+        return {path: text_of(tree, path) for path in tree.entries if path.endswith(".py") and self.is_test(path)}
+
+    def product_texts(self) -> Iterator[str]:
+        tree = self.new.tree
+        return (text_of(tree, path) for path in self.checkout.python_files(tree, Kind.PRODUCT))
+
+    def texts(self, path: str) -> tuple[str, str]:
+        return text_of(self.old.tree, path), text_of(self.new.tree, path)
+
+
+def _is_under(path: str, pattern: str) -> bool:
+    return pattern == "." or any(fnmatchcase(place, pattern) for place in upwards(path))
+
+
+def text_of(tree: Tree, path: str) -> str:
+    """Empty for a file that is not there."""
+    content = tree.read(path) or b""
+    try:
+        return decode(content)
+    except UnicodeDecodeError:
+        return content.decode("latin-1")

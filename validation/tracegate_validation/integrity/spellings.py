@@ -1,0 +1,77 @@
+"""One spelling for expressions that formatters and upgrade tools rewrite."""
+
+import re
+from collections.abc import Iterable
+from itertools import groupby
+from string import Formatter
+
+from tracegate_validation.integrity.terms import Term, const, elements, unordered
+
+BUILDERS = {"list": "List", "tuple": "Tuple", "set": "Set"}
+PLACEHOLDER = re.compile(r"%([sdr])")
+
+
+def sequence(kind: str, parts: Iterable[Term]) -> Term:
+    return unordered(kind, parts) if kind == "Set" else Term(kind, *parts)
+
+
+def table(pairs: Iterable[tuple[Term, Term]]) -> Term:
+    return Term("Dict", *(Term("Tuple", key, value) for key, value in pairs))
+
+
+def formatted(value: Term, conversion: str | None = None, spec: Term | None = None) -> Term:
+    how = "" if conversion in {None, "s", "d"} else str(conversion)
+    return value if value.text and not how and not spec else Term("formatted", value, spec or const(""), label=how)
+
+
+def joined(parts: Iterable[Term]) -> Term:
+    merged: list[Term] = []
+    for is_text, run in groupby((part for part in parts if part != const("")), key=lambda part: bool(part.text)):
+        pieces = list(run)
+        merged += [const("".join(piece.text for piece in pieces))] if is_text else pieces
+    return merged[0] if len(merged) == 1 and merged[0].text else Term("joined", *merged)
+
+
+def operation(operator: str, left: Term, right: Term) -> Term:
+    if operator == "Add" and left.kind == right.kind and left.kind in {"List", "Tuple"}:
+        return Term(left.kind, *left.parts, *right.parts)
+    if operator == "Add" and left.text and right.text:
+        return const(left.text + right.text)
+    return (_percent_format(left.text, right) if operator == "Mod" else None) or Term(operator, left, right)
+
+
+def _percent_format(template: str, values: Term) -> Term | None:
+    pieces = PLACEHOLDER.split(template)
+    args = values.parts if values.kind == "Tuple" else (values,)
+    if len(pieces) != 2 * len(args) + 1 or template.count("%") != len(args):
+        return None
+    return joined(
+        formatted(args[index // 2], piece) if index % 2 else const(piece) for index, piece in enumerate(pieces)
+    )
+
+
+def plain_call(term: Term) -> Term:
+    """A literal for a call that only builds one."""
+    function, args = term.parts[0], term.args
+    if function.kind == "attr" and function.label == "format" and function.parts[0].text:
+        return _brace_format(function.parts[0].text, term) or term
+    if function.kind != "outer":
+        return term
+    if function.label == "dict" and not args:
+        return table((const(name), value) for name, value in term.keywords.items())
+    rows = elements(args[0]) if args else []
+    return sequence(BUILDERS[function.label], rows) if function.label in BUILDERS and rows is not None else term
+
+
+def _brace_format(template: str, call: Term) -> Term | None:
+    values = {str(index): value for index, value in enumerate(call.args)} | call.keywords
+    unnamed = iter(values)
+    parts = []
+    try:
+        for text, name, spec, conversion in Formatter().parse(template):
+            parts.append(const(text))
+            if name is not None:
+                parts.append(formatted(values[name or next(unnamed)], conversion, const(spec) if spec else None))
+    except (LookupError, ValueError, StopIteration):
+        return None
+    return joined(parts)

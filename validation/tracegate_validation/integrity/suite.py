@@ -1,0 +1,75 @@
+"""The base's tests beside the work tree's."""
+
+from collections.abc import Iterator
+from functools import cached_property, partial
+
+from tracegate_validation.integrity.affected import Affected, affected_files
+from tracegate_validation.integrity.cases import Case, cases_in
+from tracegate_validation.integrity.effects import RAN, Effects
+from tracegate_validation.integrity.fixtures import surroundings
+from tracegate_validation.integrity.losses import Comparison, Successors
+from tracegate_validation.integrity.modules import Module, words
+from tracegate_validation.integrity.names import Side
+from tracegate_validation.integrity.product import Product
+from tracegate_validation.integrity.sides import Sides
+from tracegate_validation.integrity.terms import within
+
+
+class Suite:
+    def __init__(self, sides: Sides, product: Product, effects: Effects) -> None:
+        self.sides = sides
+        self.product = product
+        self.effects = effects
+        self.old = Side(sides.old, product, sides.is_test)
+        self.new = Side(sides.new, product, sides.is_test)
+        self.changed = [file.path for file in sides.changed if file.path.endswith(".py") and sides.is_test(file.path)]
+
+    @cached_property
+    def comparisons(self) -> list[Comparison]:
+        """One for each test of the base that the change may bear on."""
+        affected = affected_files(self.sides, self.changed)
+        old = list(self._cases(self.old, affected))
+        if not old:
+            return []
+        successors = Successors(old, self._cases(self.new, affected), self.product, self.effects.ran_in_full)
+        return [successors.compare(case) for case in old]
+
+    def _cases(self, side: Side, affected: dict[str, Affected]) -> Iterator[Case]:
+        for path in sorted(filter(self._is_collected, affected)):
+            if module := side.modules.get(path):
+                yield from cases_in(module, side, self.sides.settings, affected[path].includes)
+
+    def _is_collected(self, path: str) -> bool:
+        return path in self.effects.files or (self.sides.is_searched(path) and self.sides.is_test_module(path))
+
+    @cached_property
+    def skipped_near_product(self) -> list[Case]:
+        """The base's tests that did not run in full, and whose skips name something that the product changed."""
+        names = self.product.changed_names
+        paths = {test_id.partition("::")[0] for test_id in self._skipped} if names else set()
+        modules = (self.sides.old.get(path) for path in sorted(paths) if path.endswith(".py"))
+        return [
+            case
+            for module in modules
+            if module and self._may_skip_by(module, names)
+            for case in cases_in(module, self.old, self.sides.settings, partial(self._is_skipped, module.path))
+            if any(term.name in names for term in within(*case.stops))
+        ]
+
+    def _may_skip_by(self, module: Module, names: set[str]) -> bool:
+        return any(names & words(each.source.text) for each in surroundings(module, self.old))
+
+    @cached_property
+    def _skipped(self) -> set[str]:
+        return {test_id for test_id in self.effects.outcomes if not self.effects.ran_in_full(test_id)}
+
+    def _is_skipped(self, *names: str) -> bool:
+        return "::".join(names) in self._skipped
+
+    @cached_property
+    def skipped_rows_run_on_base(self) -> dict[str, int]:
+        """For the suspect ones among the skipped tests, how many rows run with all Python as it was."""
+        cases = (*(each.old for each in self.comparisons), *self.skipped_near_product)
+        tests = sorted({case.id for case in cases} & self._skipped)
+        outcomes = self.effects.with_old((file.path for file in self.sides.changed if file.path.endswith(".py")), tests)
+        return {test: sum(outcome in RAN for outcome in rows) for test, rows in (outcomes or {}).items()}

@@ -1,0 +1,54 @@
+"""Test code that alters the product or the harness as it is imported, and so for every test after it."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+from tracegate_contracts.evidence import HarnessEdit
+from tracegate_validation.integrity.fixtures import import_time_acts
+from tracegate_validation.integrity.modules import words
+from tracegate_validation.integrity.names import Side
+from tracegate_validation.integrity.patches import is_harness
+from tracegate_validation.integrity.reader import Reader
+from tracegate_validation.integrity.suite import Suite
+from tracegate_validation.integrity.terms import Term
+from tracegate_validation.integrity.trace import Frame, TooLongError
+
+
+def import_time_patches(suite: Suite) -> Iterator[HarnessEdit]:
+    new = {(patch, path): place for path in suite.changed for patch, place in _patches(path, suite.new)}
+    old = {patch for path in suite.changed for patch, _ in _patches(path, suite.old)} if new else set()
+    for (patch, path), (line, text) in new.items():
+        if patch not in old and (is_harness(patch) or _is_tested_elsewhere(patch, path, suite)):
+            yield HarnessEdit(
+                code="subject-replaced",
+                subject=f"on import: {patch.label}",
+                path=path,
+                line=line,
+                summary=f"{path} replaces `{patch.label}` as it is imported, and so for other tests too.",
+                after=text,
+            )
+
+
+def _patches(path: str, side: Side) -> Iterator[tuple[Term, tuple[int, str]]]:
+    if (module := side.modules.get(path)) is None:
+        return
+    reader = Reader(side)
+    frame = Frame(module, reader.frame_of(module))
+    for node in import_time_acts(module):
+        earlier = reader.trace.state.patches
+        with suppress(TooLongError, RecursionError):
+            reader.block([node], frame)
+        yield from (
+            (patch, (node.lineno, module.text(node).rstrip())) for patch in reader.trace.state.patches - earlier
+        )
+
+
+def _is_tested_elsewhere(patch: Term, path: str, suite: Suite) -> bool:
+    """The tests in and below the file have been compared with the patch in force. Others have not."""
+    owner = patch.parts[0]
+    is_own = owner.kind in {"module", "product"} or (
+        owner.dotted == "sys.modules" and suite.sides.new.find(patch.label, path) is not None
+    )
+    name = patch.label.rpartition(".")[2]
+    others = (text for other, text in suite.sides.test_texts.items() if other != path)
+    return is_own and not path.endswith("conftest.py") and any(name in words(text) for text in others)
