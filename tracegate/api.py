@@ -23,10 +23,11 @@ def check(
     jobs: int | None = None,
     cache: bool | None = None,
     fail_fast: bool = False,
+    mandate: str | None = None,
 ) -> Report:
     """Judge the change in the project at `path`, as `tracegate check` does; the arguments are its options.
 
-    Raises `UsageError` for a wrong call or an invalid policy. Any other trouble is an UNDETERMINED report.
+    Raises `UsageError` for a wrong call or an invalid policy. Any other trouble is a report that allows nothing.
     """
     if not Path(path).is_dir():
         raise UsageError(f"{path} is not a folder. Name the project's folder.")
@@ -39,7 +40,7 @@ def check(
         cache=cache,
         fail_fast=fail_fast,
     )
-    return run_gate(Path(path), base, _optional(policy), options)
+    return run_gate(Path(path), base, _optional(policy), options, mandate, source="api")
 
 
 def _optional(name: PathName | None) -> Path | None:

@@ -11,11 +11,14 @@ from typing import NoReturn
 import click
 
 from tracegate_contracts.errors import UnmeasurableError, UsageError
+from tracegate_contracts.refusal import DamagedLedgerError, LedgerError, RefusedError
 
 # Each is `command` in the module of its name under `tracegate.commands`.
-COMMANDS = ("check", "demo", "doctor", "policy")
+COMMANDS = ("check", "demo", "doctor", "ledger", "mandate", "policy", "review")
+REFUSED = 1
 WRONG_CALL = 2
 COULD_NOT_JUDGE = 3
+STATUSES = {RefusedError: REFUSED, DamagedLedgerError: REFUSED, UsageError: WRONG_CALL, LedgerError: COULD_NOT_JUDGE}
 
 
 class LazyGroup(click.Group):
@@ -46,16 +49,21 @@ def main() -> NoReturn:
         cli(prog_name="tracegate")
     except Interrupted as interruption:
         _stop("Interrupted; nothing was judged.", 128 + interruption.args[0])
-    except UsageError as error:
-        _stop(str(error), WRONG_CALL)
-    except UnmeasurableError as error:
-        _stop(f"{error.reason}\n{error.evidence}\n{error.remedy}", COULD_NOT_JUDGE)
     except Exception as error:
-        if os.environ.get("TRACEGATE_DEBUG"):
-            raise
-        hint = "" if isinstance(error, OSError) else "\nThis is a fault in tracegate; TRACEGATE_DEBUG=1 shows where."
-        _stop(f"{type(error).__name__}: {error}{hint}", COULD_NOT_JUDGE)
+        _stop(*_explained(error))
     raise AssertionError("click exits by itself")
+
+
+def _explained(error: Exception) -> tuple[str, int]:
+    for kind, status in STATUSES.items():
+        if isinstance(error, kind):
+            return str(error), status
+    if isinstance(error, UnmeasurableError):
+        return f"{error.reason}\n{error.evidence}\n{error.remedy}", COULD_NOT_JUDGE
+    if os.environ.get("TRACEGATE_DEBUG"):
+        raise error
+    hint = "" if isinstance(error, OSError) else "\nThis is a fault in tracegate; TRACEGATE_DEBUG=1 shows where."
+    return f"{type(error).__name__}: {error}{hint}", COULD_NOT_JUDGE
 
 
 def _interrupt(number: int, frame: FrameType | None) -> NoReturn:

@@ -86,6 +86,8 @@ class Report(Model):
     mutants: tuple[Mutant, ...]
     # What a reader must know to weigh the verdict, such as a policy that the caller supplied.
     notes: tuple[str, ...] = ()
+    # What came from the caller and not from the base or the gate's own run: `policy`, `coverage`.
+    supplied: tuple[str, ...] = ()
     authority: Authority | None = None
 
     @property

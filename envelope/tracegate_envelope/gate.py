@@ -4,19 +4,28 @@ import traceback
 from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from tracegate_contracts.change import Change
-from tracegate_contracts.decision import decide
 from tracegate_contracts.errors import UnmeasurableError, UsageError
 from tracegate_contracts.evidence import Evidence, Gap
 from tracegate_contracts.policy import Policy
+from tracegate_contracts.refusal import LedgerError
 from tracegate_contracts.report import Report
 from tracegate_contracts.verdict import Verdict
+from tracegate_envelope import tally
 from tracegate_envelope.invariants import INVARIANTS, judge
+from tracegate_envelope.ledger import Ledger
 from tracegate_envelope.reporting import build_report
+from tracegate_envelope.ruling import Hearing, unrecorded
 from tracegate_validation.checkout import Checkout
+from tracegate_validation.git import Repository
+from tracegate_validation.history import authors
 from tracegate_validation.measure import measure
 from tracegate_validation.options import Options
+
+if TYPE_CHECKING:
+    from tracegate_contracts.mandate import Mandate
 
 SWITCHED_OFF = Gap(
     invariants=tuple(INVARIANTS),
@@ -26,23 +35,73 @@ SWITCHED_OFF = Gap(
     remedy='Set mode to "observe" or "auto" in the base\'s policy.',
 )
 STOPPED_EARLY = UnmeasurableError(
-    "stopped-early",
+    tally.STOPPED_EARLY,
     "The check stopped at the first FAIL.",
     "It was run with --fail-fast.",
     "Mend the FAIL and check again, or leave out --fail-fast to see everything.",
 )
 
 
-def run_gate(path: Path, base: str | None, policy_file: Path | None, options: Options) -> Report:
-    checkout = Checkout.open(path, base, policy_file)
-    evidence = gather(checkout, options)
-    judgment = judge(evidence, checkout.policy)
-    notes = _supplied(policy_file, options)
-    return build_report(evidence, judgment, decide(judgment.verdict), checkout.policy, notes)
+def run_gate(
+    path: Path,
+    base: str | None,
+    policy_file: Path | None,
+    options: Options,
+    mandate: str | None = None,
+    source: str = "command",
+) -> Report:
+    """A FAIL spends an attempt only if `mandate` is named; otherwise the work tree's applies, if there is one."""
+    repository = Repository.around(path)
+    ledger = Ledger(repository, source)
+    try:
+        terms, trouble = _governing(ledger, repository, mandate), None
+    except LedgerError as error:
+        terms, trouble = None, error
+    if terms:
+        from tracegate_envelope import governed, mandates
+
+        checkout = mandates.checkout_for(terms, repository, path, base, policy_file)
+        evidence = governed.with_mandate(gather(checkout, options), checkout, ledger, terms)
+    else:
+        checkout = Checkout.within(repository, path, base, policy_file)
+        evidence = gather(checkout, options)
+    report = _report(checkout, evidence, policy_file, options)
+    if trouble:
+        # A mandate may have gone unseen, so it would not do for the ledger to be back by now.
+        return unrecorded(report, trouble)
+    return Hearing(ledger, checkout, evidence, report, spends=mandate is not None).rule()
+
+
+def _governing(ledger: Ledger, repository: Repository, named: str | None) -> "Mandate | None":
+    with ledger.reading() as book:
+        # Most repositories have never had a mandate, and need not load what deals with one.
+        if named is None and not book.recent("granted", limit=1):
+            return None
+        from tracegate_envelope import mandates
+
+        found = mandates.of_work_tree(book, repository) if named is None else mandates.standing_of(book, named)
+    return mandates.revalidate(ledger, found.mandate.id, repository).mandate if found else None
+
+
+def _report(checkout: Checkout, evidence: Evidence, policy_file: Path | None, options: Options) -> Report:
+    policy = checkout.policy
+    independent = policy.review.independent and evidence.change.known
+    supplied = {"policy": policy_file, "coverage": options.coverage_report}
+    return build_report(
+        evidence,
+        judge(evidence, policy),
+        policy,
+        supplied={name: str(file) for name, file in supplied.items() if file},
+        authors=sorted(authors(checkout)) if independent else (),
+    )
 
 
 def gather(checkout: Checkout, options: Options) -> Evidence:
     """All the evidence that can be had. Whatever breaks on the way becomes a gap in it."""
+    return _measured(checkout, options).adding(folder=checkout.folder)
+
+
+def _measured(checkout: Checkout, options: Options) -> Evidence:
     policy = checkout.policy
     evidence = Evidence(change=Change(base=checkout.tip.commit, known=False))
     try:
@@ -88,12 +147,3 @@ def _unenforced(evidence: Evidence, policy: Policy) -> Iterator[Gap]:
             evidence="The policy lists it, and this version of tracegate runs no validators.",
             remedy="Run it as a step of its own, and take it out of the base's policy.",
         )
-
-
-def _supplied(policy_file: Path | None, options: Options) -> list[str]:
-    notes = []
-    if policy_file:
-        notes.append(f"The caller supplied the policy (--policy {policy_file}); the base's was not applied.")
-    if options.coverage_report:
-        notes.append(f"The caller supplied the coverage (--coverage-report {options.coverage_report}).")
-    return notes

@@ -1,14 +1,19 @@
-"""Evidence, judgment and decision, put together as the report."""
+"""Evidence and its judgment, put together as the report."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 
 from tracegate_contracts.change import Change, Kind
-from tracegate_contracts.decision import Decision
+from tracegate_contracts.decision import decide
 from tracegate_contracts.evidence import Evidence, Suite, Symbol
 from tracegate_contracts.model import short_id
 from tracegate_contracts.policy import Policy
 from tracegate_contracts.report import ChangeSummary, Report, SuiteSummary, SymbolSummary
 from tracegate_contracts.verdict import Finding, Judgment, Verdict
+
+SUPPLIED = {
+    "policy": "The caller supplied the policy (--policy {}); the base's was not applied.",
+    "coverage": "The caller supplied the coverage (--coverage-report {}).",
+}
 
 
 def case_id(change: Change, policy: Policy) -> str:
@@ -16,12 +21,18 @@ def case_id(change: Change, policy: Policy) -> str:
 
 
 def build_report(
-    evidence: Evidence, judgment: Judgment, decision: Decision, policy: Policy, notes: Iterable[str] = ()
+    evidence: Evidence,
+    judgment: Judgment,
+    policy: Policy,
+    supplied: Mapping[str, str] | None = None,
+    authors: Iterable[str] = (),
 ) -> Report:
+    """Its decision is the one that the verdict alone would give."""
+    notes = [SUPPLIED[name].format(file) for name, file in (supplied or {}).items()]
     change = evidence.change
     return Report(
         verdict=judgment.verdict,
-        decision=decision,
+        decision=decide(judgment.verdict),
         mode=policy.mode,
         case=case_id(change, policy),
         policy_version=policy.version,
@@ -30,6 +41,10 @@ def build_report(
             digest=change.digest,
             files=tuple(file.path for file in change.files),
             not_judged=tuple(change.paths(Kind.OUTSIDE)),
+            entries=change.files,
+            known=change.known,
+            folder=evidence.folder,
+            authors=tuple(authors),
         ),
         invariants=judgment.invariants,
         tests=_suite(evidence.suite) if evidence.suite else None,
@@ -37,6 +52,7 @@ def build_report(
         findings=tuple(sorted(judgment.findings, key=_urgency)),
         mutants=evidence.mutants,
         notes=(*notes, *_notes(change, judgment, policy)),
+        supplied=tuple(supplied or ()),
     )
 
 

@@ -32,6 +32,7 @@ def _outputs(context: click.Context, parameter: click.Parameter, values: tuple[s
 @click.option("--cache/--no-cache", default=None, help="Use what earlier checks stored.  [default: yes, except in CI]")
 @click.option("--fail-fast", is_flag=True, help="Stop at the first FAIL.")
 @click.option("--coverage-report", type=flags.FILE, help="Take coverage from this coverage.py JSON report.")
+@click.option("--mandate", metavar="ID", help="Judge the work under this mandate. A FAIL spends one of its attempts.")
 @click.option("--format", "format_name", type=click.Choice(list(formats.FORMATS)), default="text", show_default=True)
 @click.option("--output", "outputs", multiple=True, metavar="FORMAT:FILE", callback=_outputs, help="Also write a file.")
 def command(
@@ -42,6 +43,7 @@ def command(
     cache: bool | None,
     fail_fast: bool,
     coverage_report: Path | None,
+    mandate: str | None,
     format_name: str,
     outputs: list[tuple[str, Path]],
 ) -> None:
@@ -55,7 +57,7 @@ def command(
         _make_way(file)
     with terminal.progress() as progress:
         options = Options(python, jobs, coverage_report, cache, fail_fast, progress)
-        report = run_gate(Path.cwd(), base, policy_file, options)
+        report = run_gate(Path.cwd(), base, policy_file, options, mandate)
     formats.write(format_name, report, sys.stdout)
     for name, file in outputs:
         with file.open("w", encoding="utf-8") as stream:

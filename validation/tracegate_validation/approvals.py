@@ -25,10 +25,16 @@ def is_review(path: str, *trees: Tree) -> bool:
     )
 
 
-def read_reviews(root: Path, folder: str, case: str, merged: Container[str] = ()) -> dict[str, "GivenReview | None"]:
-    """By path; None for a file that is not well-formed. Those of `merged` changes are history, and are left out."""
+def read_reviews(
+    root: Path, folder: str, case: str, merged: Container[str] | None = None
+) -> dict[str, "GivenReview | None"]:
+    """The case's files by path, with None for a malformed one. Given the base's paths, also all that it lacks."""
     files = {file.relative_to(root).as_posix(): file for file in sorted((root / folder / FOLDER).glob("*.json"))}
-    return {path: _read(file) for path, file in files.items() if path not in merged or file.name.startswith(case)}
+    return {
+        path: _read(file)
+        for path, file in files.items()
+        if file.name.startswith(case) or (merged is not None and path not in merged)
+    }
 
 
 def write_review(project_dir: Path, given: "GivenReview") -> Path:

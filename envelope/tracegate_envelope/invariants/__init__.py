@@ -6,7 +6,7 @@ from tracegate_contracts.evidence import Evidence, Gap
 from tracegate_contracts.model import short_id
 from tracegate_contracts.policy import Policy
 from tracegate_contracts.verdict import Finding, Judgment, Verdict
-from tracegate_envelope.invariants import coverage, crap, discrimination, duplication, integrity, tests
+from tracegate_envelope.invariants import coverage, crap, discrimination, duplication, integrity, mandate, tests, zones
 from tracegate_envelope.invariants.unmeasured import NOT_MEASURED
 
 INVARIANTS: dict[str, Callable[[Evidence, Policy], Iterable[Finding]]] = {
@@ -17,10 +17,13 @@ INVARIANTS: dict[str, Callable[[Evidence, Policy], Iterable[Finding]]] = {
     "discrimination": discrimination.findings,
     "integrity": integrity.findings,
 }
+# These are in force only where there is a mandate or a zone, and they judge an empty change too.
+CONDITIONAL = {"mandate": mandate, "zones": zones}
 
 
 def judge(evidence: Evidence, policy: Policy) -> Judgment:
-    names = dict.fromkeys([*INVARIANTS, *(name for gap in evidence.gaps for name in gap.invariants)])
+    conditional = (name for name, invariant in CONDITIONAL.items() if invariant.in_force(evidence, policy))
+    names = dict.fromkeys([*INVARIANTS, *conditional, *(name for gap in evidence.gaps for name in gap.invariants)])
     findings = [finding for name in names for finding in _findings(name, evidence, policy)]
     return Judgment(in_force=tuple(names), findings=tuple(findings))
 
@@ -28,11 +31,17 @@ def judge(evidence: Evidence, policy: Policy) -> Judgment:
 def _findings(name: str, evidence: Evidence, policy: Policy) -> Iterator[Finding]:
     gaps = [gap for gap in evidence.gaps if name in gap.invariants]
     yield from (_unknown(name, gap) for gap in gaps)
-    if name in INVARIANTS and not evidence.change.empty:
-        for finding in INVARIANTS[name](evidence, policy):
-            # A gap says why there is no figure, which is more use than hearing that there is none.
-            if finding.code != NOT_MEASURED or not any(gap.path in {None, finding.path} for gap in gaps):
-                yield finding
+    for finding in _judged(name, evidence, policy):
+        # A gap says why there is no figure, which is more use than hearing that there is none.
+        if finding.code != NOT_MEASURED or not any(gap.path in {None, finding.path} for gap in gaps):
+            yield finding
+
+
+def _judged(name: str, evidence: Evidence, policy: Policy) -> Iterable[Finding]:
+    if name in CONDITIONAL:
+        found: Iterable[Finding] = CONDITIONAL[name].findings(evidence, policy)
+        return found
+    return INVARIANTS[name](evidence, policy) if name in INVARIANTS and not evidence.change.empty else ()
 
 
 def _unknown(invariant: str, gap: Gap) -> Finding:

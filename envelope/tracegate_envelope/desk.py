@@ -1,0 +1,208 @@
+"""What a reviewer does: see the queue, look at a case, and decide it."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import NamedTuple
+
+from tracegate_contracts.errors import UsageError
+from tracegate_contracts.policy import Policy
+from tracegate_contracts.record import Record
+from tracegate_contracts.refusal import RefusedError
+from tracegate_contracts.report import Report
+from tracegate_contracts.review import GivenReview, Outcome, Review
+from tracegate_contracts.verdict import Verdict
+from tracegate_envelope import clock, queue
+from tracegate_envelope.cases import Case, CaseState, subject_of
+from tracegate_envelope.humans import Human
+from tracegate_envelope.ledger import Ledger
+from tracegate_envelope.ledger.book import Book
+from tracegate_envelope.policy_log import differences
+from tracegate_envelope.reviews import is_author, person, review_entry, was_seen
+from tracegate_envelope.tally import Tally, beyond_review
+from tracegate_validation.approvals import write_review
+from tracegate_validation.checkout import Checkout
+from tracegate_validation.contents import diff_of
+from tracegate_validation.git import Repository
+from tracegate_validation.history import sibling
+
+SHORTEST_NAME = 4
+VERBS = {
+    "approved": "Approve",
+    "overridden": "Override",
+    "rejected": "Reject",
+    "withdrawn": "Withdraw your rejection of",
+}
+
+
+class Waiting(NamedTuple):
+    # The check or import that last saw the case.
+    record: Record
+    since: datetime
+    deadline: datetime
+
+    @property
+    def overdue(self) -> bool:
+        return clock.now() >= self.deadline
+
+
+class Opened(NamedTuple):
+    case: Case
+    # The newest record of it.
+    record: Record
+    # The work tree that it was checked in, which is where its review's file belongs.
+    home: Repository
+    tally: Tally
+
+    def diffs(self) -> dict[str, list[str] | None]:
+        """By path. The content is found by the blob ids that the digest covers, so it is what a review would sign."""
+        return {file.path: diff_of(self.home, file, self.case.sources) for file in self.case.report.change.entries}
+
+    def hides_reviews_from(self, viewer: str | None) -> bool:
+        """Where several must decide, each does so before seeing what the others did."""
+        policy, tally = self.case.policy, self.tally
+        decided = {person(reviewer, policy) for reviewer in tally.outcomes}
+        return tally.quorum > 1 and not tally.reviewed and (viewer is None or person(viewer, policy) not in decided)
+
+
+class Decided(NamedTuple):
+    review: Review
+    # None for a review that is not signed.
+    file: Path | None
+    state: str | None
+    tally: Tally
+
+
+@dataclass(frozen=True)
+class Desk:
+    repository: Repository
+    ledger: Ledger
+
+    def waiting(self) -> list[Waiting]:
+        """Oldest first."""
+        with self.ledger.reading() as book:
+            found = [_waiting(book, record) for record in book.in_state(CaseState.QUEUED)]
+        return sorted(found, key=lambda waiting: waiting.since)
+
+    def open(self, name: str) -> Opened:
+        with self.ledger.reading() as book:
+            record = _find(book, name)
+            if (content := book.attachment(record.attachment)) is None:
+                raise RefusedError(f"Case {record.case} is too old for its evidence to be kept. Check it again.")
+            case, home = Case.unpack(content), sibling(self.repository, record.root) or self.repository
+            return Opened(case, record, home, queue.count(book, case.report, case.policy, home.root))
+
+    def note_look(self, opened: Opened, viewer: str | None) -> None:
+        """Record what was shown, and so when a review began. A second look at the same adds nothing."""
+        findings = {finding.id: finding.verdict for finding in opened.case.report.findings}
+        with self.ledger.writing() as book:
+            last = book.history(opened.record.subject, "shown", limit=1)
+            if not last or (last[0].actor, last[0].details["findings"]) != (viewer, findings):
+                latest = _find(book, opened.case.report.case)
+                book.append(latest.then("shown", "It was looked at.", actor=viewer, details={"findings": findings}))
+
+    def policy_for(self, opened: Opened, base: str | None, policy_file: Path | None) -> Policy:
+        """The policy in force now, which must be the one that the case was judged under."""
+        case, home = opened.case, opened.home
+        named = base or (case.base_name if home.commit(case.base_name) else None)
+        policy = Checkout.within(home, home.root / case.report.change.folder, named, policy_file).policy
+        if policy.version == case.report.policy_version:
+            return policy
+        cure = "Pass the same --policy FILE." if "policy" in case.report.supplied else "Check the change again."
+        stale = f"Case {case.report.case} was judged under another policy version, so a review would not count. {cure}"
+        raise RefusedError("\n  ".join([stale, *differences(case.policy, policy)]))
+
+    def decide(self, opened: Opened, human: Human, outcome: Outcome, reason: str, unless: str | None = None) -> Decided:
+        review = _draft(opened, human.name, outcome, reason, unless)
+        if refusal := _refusal(opened, review) or self._news(opened, review):
+            raise RefusedError(f"Case {review.case} cannot be {outcome} by {human.name}: {refusal}.")
+        given = GivenReview(review, human.vouch(_question(opened.case.report, review), review.statement))
+        file = None
+        try:
+            with self.ledger.writing() as book:
+                file = (
+                    write_review(opened.home.root / opened.case.report.change.folder, given) if given.envelope else None
+                )
+                state, tally = _record(book, opened, given)
+        except BaseException:
+            # A review that the ledger does not hold was not given.
+            if file:
+                file.unlink()
+            raise
+        return Decided(review, file, state, tally)
+
+    def _news(self, opened: Opened, review: Review) -> str | None:
+        """A check that ran since the reviewer looked may have found more."""
+        with self.ledger.reading() as book:
+            looks = book.history(opened.record.subject, "shown", limit=1)
+        seen = looks[0].details["findings"] if looks else review.findings
+        if review.outcome.permits and not all(was_seen(finding, seen) for finding in opened.case.report.findings):
+            return f"it has new findings since it was last shown; run `tracegate review show {review.case}`"
+        return None
+
+
+def _find(book: Book, name: str) -> Record:
+    matching = book.subjects(subject_of(name.lower()), limit=2) if len(name) >= SHORTEST_NAME else []
+    if len(matching) > 1:
+        raise UsageError(f"More than one case starts with {name}. Give more of its name.")
+    if record := matching and book.latest(matching[0]):
+        return record
+    raise UsageError(
+        f"There is no case {name!r} in this clone's ledger. `tracegate review list` shows those that wait; "
+        "for one from CI, run `tracegate review import REPORT` first."
+    )
+
+
+def _waiting(book: Book, latest: Record) -> Waiting:
+    seen = book.history(latest.subject, "checked", "imported", limit=1)[-1]
+    return Waiting(seen, latest.since, clock.later(latest.since, seen.details["deadline"]))
+
+
+def _draft(opened: Opened, reviewer: str, outcome: Outcome, reason: str, unless: str | None) -> Review:
+    report, policy, now = opened.case.report, opened.case.policy, clock.now()
+    rejections = (given.review for given in opened.tally.rejecting)
+    own = (review.id for review in rejections if person(review.reviewer, policy) == person(reviewer, policy))
+    return Review(
+        case=report.case,
+        change_digest=report.change.digest,
+        policy_version=report.policy_version,
+        findings={finding.id: finding.verdict for finding in report.findings},
+        outcome=outcome,
+        reviewer=reviewer,
+        reason=reason,
+        unless=unless,
+        withdraws=tuple(own) if outcome is Outcome.WITHDRAWN else (),
+        time=now,
+        expires=clock.later(now, policy.review.expires),
+    )
+
+
+def _refusal(opened: Opened, review: Review) -> str | None:
+    report, policy = opened.case.report, opened.case.policy
+    if policy.review.independent and is_author(review.reviewer, report, policy):
+        return "the policy asks for independent reviews, and that is an author of the change"
+    if review.outcome is Outcome.WITHDRAWN and not review.withdraws:
+        return "only the author of a rejection can withdraw it, and there is none of theirs"
+    if review.outcome.permits or not report.change.known:
+        return beyond_review(report, policy) or _needs_override(report, review)
+    return None
+
+
+def _needs_override(report: Report, review: Review) -> str | None:
+    if report.verdict is Verdict.FAIL and review.outcome is Outcome.APPROVED:
+        return f"its verdict is FAIL, which only `tracegate review override {report.case}` lifts"
+    return None
+
+
+def _question(report: Report, review: Review) -> str:
+    facts = f"verdict {report.verdict}, files: {len(report.change.files)}, findings: {len(report.findings)}"
+    return f"{VERBS[review.outcome]} case {report.case} ({facts}) as {review.reviewer}?"
+
+
+def _record(book: Book, opened: Opened, given: GivenReview) -> tuple[str | None, Tally]:
+    case, latest = opened.case, _find(book, given.review.case)
+    tally = queue.count(book, case.report, case.policy, opened.home.root, pending=[given])
+    after = queue.settled_state(tally)
+    if after is None and latest.after == CaseState.REJECTED:
+        after = CaseState.QUEUED if queue.is_hand_off(case.report, case.policy) else CaseState.JUDGED
+    return book.append(review_entry(latest, given, after=after)).after, tally

@@ -1,0 +1,177 @@
+"""The ledger: append-only SQLite, each record hashing the one before, shared by linked worktrees.
+
+Every use starts from a ledger that is known to be whole, at a cost that does not grow with it. The checkpoint notes
+what the file looked like when the gate last left it; only if it looks otherwise is the whole chain verified.
+"""
+
+import fcntl
+import os
+import sqlite3
+import time
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from tracegate_contracts.record import Entry
+from tracegate_contracts.refusal import DamagedLedgerError, LedgerError
+from tracegate_envelope import clock
+from tracegate_envelope.ledger.book import Book
+from tracegate_envelope.ledger.chain import Head, head_of, hold_to, parsed
+from tracegate_envelope.ledger.checkpoint import Checkpoint, Kept
+from tracegate_validation.git import Repository
+
+PATIENCE = 60.0
+PAGE = 1000
+# SQLite's errors that speak of the machine, and not of the file's content.
+UNAVAILABLE = ("FULL", "READONLY", "IOERR", "CANTOPEN", "PERM", "BUSY", "LOCKED", "NOMEM", "AUTH", "NOLFS", "PROTOCOL")
+
+
+class Ledger:
+    def __init__(self, repository: Repository, source: str = "command") -> None:
+        self.file = repository.state_dir / "ledger.db"
+        self.checkpoint = Checkpoint(repository.common_dir)
+        # Why the checkpoint could not be saved, if it could not. The records are safe all the same.
+        self.checkpoint_trouble: str | None = None
+        self._source = source
+
+    def reading(self) -> AbstractContextManager[Book]:
+        return self._whole(write=False)
+
+    def writing(self) -> AbstractContextManager[Book]:
+        """One transaction, on disk when the block ends. Others wait meanwhile, so ask no person anything in it."""
+        return self._whole(write=True)
+
+    def verify(self, checkpoint: Head | None = None) -> Head:
+        with self._locked(write=False), self._transaction(write=False) as book:
+            kept = self.checkpoint.load()
+            hashes = self._verified(book, kept)
+        hold_to(checkpoint or Head(), hashes)
+        return head_of(hashes)
+
+    def records(self) -> Iterator[dict[str, Any]]:
+        """Every record with its hash, unverified. It is read in pages, so that a slow reader holds nobody up."""
+        seq = 0
+        while page := self._page(seq):
+            for seq, body, claimed in page:
+                yield (parsed(body or b"") or {"seq": seq}) | {"hash": claimed}
+
+    def set_aside(self, entry: Entry) -> Path | None:
+        """Start a new ledger with this entry. Returns where the old one is, unless it was missing."""
+        with self._locked(write=True):
+            kept, moved = self.checkpoint.load(), self._move_away()
+            details = {"moved_to": moved and moved.name, "checkpoint": kept and str(kept.head)}
+            with self._transaction(write=True) as book:
+                book.append(entry.model_copy(update={"details": entry.details | details}))
+            self._keep(head_of(book.appended), book.appended)
+        return moved
+
+    def _move_away(self) -> Path | None:
+        if not self.file.exists():
+            return None
+        target = self.file.with_name(f"ledger-{clock.now():%Y%m%dT%H%M%S.%f}.db")
+        for suffix in ("-journal", "-wal", "-shm", ""):
+            with suppress(FileNotFoundError):
+                os.rename(f"{self.file}{suffix}", f"{target}{suffix}")
+        return target
+
+    def _page(self, after: int) -> list[tuple[int, bytes, str]]:
+        with self._locked(write=False), self._transaction(write=False) as book:
+            return book.page(after, PAGE)
+
+    @contextmanager
+    def _whole(self, write: bool) -> Iterator[Book]:
+        with self._locked(write):
+            kept, stamp = self.checkpoint.load(), self._stamp()
+            with self._transaction(write) as book:
+                untouched = kept == Kept(book.head(), stamp)
+                unseen = [] if untouched else self._verified(book, kept)
+                yield book
+                head = book.head()
+            if newest := unseen + book.appended:
+                self._keep(head, newest)
+
+    def _verified(self, book: Book, kept: Kept | None) -> list[str]:
+        try:
+            return book.verify(lambda hashes: hold_to(kept.head if kept else Head(), hashes, self.checkpoint.trail()))
+        except (DamagedLedgerError, sqlite3.Error):
+            # Decay on the disk leaves the stamp as it was. Without one, every later use finds the damage too.
+            with suppress(OSError):
+                if kept:
+                    self.checkpoint.save(kept._replace(stamp=""))
+            raise
+
+    def _keep(self, head: Head, newest: list[str]) -> None:
+        try:
+            self.checkpoint.save(Kept(head, self._stamp()), newest)
+        except OSError as error:
+            self.checkpoint_trouble = (
+                f"The ledger's checkpoint could not be saved ({error}), so a cut-off tail would go unseen. "
+                "Set XDG_STATE_HOME to a folder that can be written."
+            )
+
+    def _stamp(self) -> str:
+        """Taken outside any transaction, since closing a file drops this process's locks on it."""
+        try:
+            with self.file.open("rb") as file:
+                status, header = os.fstat(file.fileno()), file.read(28)
+        except FileNotFoundError:
+            return "missing"
+        # The header has SQLite's journal mode, and its count of commits, which is finer than any clock.
+        return f"{status.st_ino} {status.st_size} {status.st_ctime_ns} {header[18:].hex()}"
+
+    @contextmanager
+    def _locked(self, write: bool) -> Iterator[None]:
+        """The lock spans the commit and the checkpoint, which SQLite's own cannot."""
+        try:
+            if write:
+                self.file.parent.mkdir(exist_ok=True)
+            # The folder above is always there, even before the first record.
+            with _exclusive(self.file.parent.parent):
+                yield
+        except OSError as error:
+            raise self._unavailable(error) from error
+        except sqlite3.Error as error:
+            if getattr(error, "sqlite_errorname", "").removeprefix("SQLITE_").startswith(UNAVAILABLE):
+                raise self._unavailable(error) from error
+            raise DamagedLedgerError(f"SQLite cannot read it ({error})") from error
+
+    @contextmanager
+    def _transaction(self, write: bool) -> Iterator[Book]:
+        place = self.file if write or self.file.exists() else ":memory:"
+        with closing(sqlite3.connect(place, timeout=PATIENCE, isolation_level=None)) as database:
+            # A write-ahead log would let the content change while the file, and so the stamp, did not.
+            database.execute("PRAGMA journal_mode = TRUNCATE")
+            database.execute("BEGIN IMMEDIATE" if write else "BEGIN")
+            book = Book(database, self._source)
+            book.prepare()
+            yield book
+            database.execute("COMMIT" if write else "ROLLBACK")
+
+    def _unavailable(self, error: Exception) -> LedgerError:
+        return LedgerError(
+            f"The ledger {self.file} cannot be used: {error}. Nothing is allowed without a record, "
+            "so make room on the disk or make that folder writable, and try again."
+        )
+
+
+@contextmanager
+def _exclusive(folder: Path) -> Iterator[None]:
+    handle = os.open(folder, os.O_RDONLY)
+    try:
+        deadline = time.monotonic() + PATIENCE
+        while not _try_lock(handle):
+            if time.monotonic() > deadline:
+                raise LedgerError(f"Another tracegate has held the ledger for {PATIENCE:g} s. End it, and try again.")
+            time.sleep(0.01)
+        yield
+    finally:
+        os.close(handle)
+
+
+def _try_lock(handle: int) -> bool:
+    try:
+        fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True

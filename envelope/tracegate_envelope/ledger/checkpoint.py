@@ -1,0 +1,75 @@
+"""The ledger's checkpoint in the user's state folder. A chain alone cannot show a cut-off tail or a full rewrite."""
+
+import json
+import os
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from tracegate_envelope.ledger.chain import Head, hash_of
+
+FORMAT = 1
+# How much of each record's hash the trail keeps. It only locates a rewrite; the whole last hash detects one.
+TRAIL_WIDTH = 8
+
+
+class Kept(NamedTuple):
+    head: Head
+    # What the database's file looked like when it was last known to be whole.
+    stamp: str
+
+
+class Checkpoint:
+    def __init__(self, common_dir: Path) -> None:
+        self._common_dir = common_dir
+        # Outside `tracegate/`, so that deleting that folder does not pass for a fresh clone.
+        self._clone_file = common_dir / "tracegate-clone"
+        self.file = _state_home() / "tracegate" / "checkpoints" / f"{hash_of(os.fsencode(common_dir))[:32]}.json"
+        self._trail_file = self.file.with_suffix(".trail")
+
+    def load(self) -> Kept | None:
+        """None if there is none for this clone, though an earlier clone at the same path may have left one."""
+        with suppress(OSError, ValueError, LookupError, TypeError):
+            kept = json.loads(self.file.read_bytes())
+            if kept["format"] == FORMAT and kept["clone"] == self._clone_file.read_text():
+                return Kept(Head(int(kept["seq"]), kept["hash"]), kept["stamp"])
+        return None
+
+    def trail(self) -> list[str]:
+        try:
+            text = self._trail_file.read_text(errors="replace")
+        except OSError:
+            return []
+        return [text[start : start + TRAIL_WIDTH] for start in range(0, len(text), TRAIL_WIDTH)]
+
+    def save(self, kept: Kept, newest: Sequence[str] = ()) -> None:
+        """`newest` are the last hashes of the chain, which the trail may lack. The caller holds the ledger's lock."""
+        if not self.file.exists():
+            self.file.parent.mkdir(parents=True, exist_ok=True)
+            _forget_deleted_repositories(self.file.parent)
+        content = {"format": FORMAT, "repository": str(self._common_dir), "clone": self._clone_id()}
+        draft = self.file.with_suffix(".new")
+        draft.write_text(json.dumps({**content, **kept.head._asdict(), "stamp": kept.stamp}))
+        with self._trail_file.open("ab") as trail:
+            trail.truncate((kept.head.seq - len(newest)) * TRAIL_WIDTH)
+            trail.write("".join(found[:TRAIL_WIDTH] for found in newest).encode())
+        draft.replace(self.file)
+
+    def _clone_id(self) -> str:
+        if not self._clone_file.exists() or not self._clone_file.stat().st_size:
+            self._clone_file.write_text(os.urandom(16).hex())
+        return self._clone_file.read_text()
+
+
+def _state_home() -> Path:
+    named = os.environ.get("XDG_STATE_HOME", "")
+    return Path(named if os.path.isabs(named) else os.path.expanduser("~/.local/state"))
+
+
+def _forget_deleted_repositories(folder: Path) -> None:
+    for file in folder.glob("*.json"):
+        with suppress(OSError, ValueError, LookupError, TypeError):
+            if not Path(json.loads(file.read_bytes())["repository"]).exists():
+                file.with_suffix(".trail").unlink(missing_ok=True)
+                file.unlink()

@@ -1,0 +1,92 @@
+"""Whether the terms under which a mandate was granted still hold."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from tracegate_contracts.attestation import Envelope
+from tracegate_contracts.errors import UsageError
+from tracegate_contracts.mandate import Mandate, MandateState
+from tracegate_contracts.policy import Policy
+from tracegate_envelope import clock
+from tracegate_envelope.policy_log import altering, differences, policy_at, policy_paths
+from tracegate_envelope.reviews import signature_fault
+from tracegate_validation import history
+from tracegate_validation.checkout import Checkout
+from tracegate_validation.git import Repository
+from tracegate_validation.mandated_work import plan_hash
+
+
+class Lapse(NamedTuple):
+    reason: str
+    differences: tuple[str, ...] = ()
+    state: MandateState = MandateState.VOID
+
+
+def find_lapse(mandate: Mandate, envelope: Envelope | None, repository: Repository | None) -> Lapse | None:
+    """`repository` is the work tree to look at. With none, only the time and the signature are checked."""
+    if clock.now() >= mandate.expires_at:
+        return Lapse(f"It expired at {clock.shown(mandate.expires_at)}.", state=MandateState.EXPIRED)
+    if envelope and Mandate.model_validate(envelope.statement.predicate) != mandate:
+        return Lapse("Its terms are not those that were signed.")
+    if fault := signature_fault(envelope, mandate.granted_by, Policy.model_validate(mandate.policy)):
+        return Lapse(f"Its grant does not count: {fault.explanation}.")
+    return next(_lapses(mandate, repository), None) if repository else None
+
+
+def read_plan(root: Path, plan: str) -> str | None:
+    try:
+        return plan_hash((root / plan).read_bytes())
+    except OSError:
+        return None
+
+
+def _lapses(mandate: Mandate, repository: Repository) -> Iterator[Lapse]:
+    base = f"on {mandate.base_name}"
+    try:
+        checkout = Checkout.within(repository, repository.root / mandate.folder, mandate.base_name)
+    except UsageError as error:
+        yield Lapse(f"The policy {base} can no longer be read.", (str(error),))
+        return
+    if checkout.policy.version != mandate.policy_version:
+        yield _policy_lapse(mandate, checkout.policy, base)
+    if not _is_granted(mandate, in_work := policy_at(checkout.work, mandate.folder)):
+        yield _policy_lapse(mandate, in_work, "in the work tree")
+    if mandate.plan and read_plan(repository.root, mandate.plan) != mandate.plan_hash:
+        yield Lapse(f"The plan {mandate.plan} was edited or removed after the grant.")
+    yield from _undone(mandate, repository, _since(mandate, repository, checkout.tip.commit))
+
+
+def _undone(mandate: Mandate, repository: Repository, span: list[str]) -> Iterator[Lapse]:
+    """Edits that were committed, and reverted or reset before anyone looked."""
+    touching = history.commits(repository, span, policy_paths(mandate.folder))
+    for commit, policy in altering(repository, touching[::-1], lambda tree: policy_at(tree, mandate.folder)):
+        if not _is_granted(mandate, policy):
+            yield _policy_lapse(mandate, policy, f"in {commit}")
+    if (plan := mandate.plan) and not plan.startswith("/"):
+        touching = history.commits(repository, span, [plan])
+        for commit, found in altering(repository, touching[::-1], lambda tree: plan_hash(tree.read(plan))):
+            if found not in {None, mandate.plan_hash}:
+                yield Lapse(f"The plan {plan} was edited in {commit}.")
+
+
+def _since(mandate: Mandate, repository: Repository, tip: str) -> list[str]:
+    """Revisions for all that HEAD and the base have been since the grant."""
+    visited = []
+    for ref, length in mandate.reflogs.items():
+        # Each work tree has a HEAD of its own.
+        if ref != "HEAD" or history.worktree_name(repository) == mandate.worktree:
+            entries = history.reflog(repository, ref)
+            visited += entries[: max(len(entries) - length, 0)]
+    return [tip, "HEAD", *visited, f"^{mandate.tip}", f"^{mandate.head}"]
+
+
+def _is_granted(mandate: Mandate, policy: Policy | None) -> bool:
+    return policy is not None and policy.version in {mandate.policy_version, mandate.work_policy_version}
+
+
+def _policy_lapse(mandate: Mandate, policy: Policy | None, where: str) -> Lapse:
+    if policy is None:
+        return Lapse(f"The policy was made invalid {where}.")
+    changed = differences(Policy.model_validate(mandate.policy), policy)
+    return Lapse(f"The policy changed {where}.", tuple(changed or ["The gate's own rules were revised."]))

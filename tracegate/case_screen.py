@@ -1,0 +1,181 @@
+"""One case, as a reviewer needs it: the question, the diff that matters, what passed, and the commands."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any, TextIO
+
+from rich.text import Text
+
+from tracegate.formats.summary import counted, grouped
+from tracegate.terminal import console, one_line, printable
+from tracegate_contracts.change import ChangedFile, Kind
+from tracegate_contracts.report import Report
+from tracegate_contracts.verdict import Finding, Verdict
+from tracegate_envelope.desk import Opened
+from tracegate_envelope.explaining import describe
+from tracegate_envelope.tally import beyond_review
+
+COLOURS = {Verdict.PASS: "green", Verdict.FAIL: "red", Verdict.UNDETERMINED: "yellow"}
+DIFF_COLOURS = {"-": "red", "+": "green", "@": "cyan"}
+HUNK = re.compile(r"@@ -\S+ \+(\d+)(?:,(\d+))? @@")
+READING_ORDER = (Kind.FOREIGN, Kind.PRODUCT, Kind.TEST)
+MOST_FINDINGS = 6
+MOST_EVIDENCE_LINES = 6
+MOST_DIFF_LINES = 36
+MOST_FILES = 12
+HIDDEN = "Any other reviewer's decision is hidden until you have given yours."
+
+
+def as_json(opened: Opened, viewer: str | None) -> dict[str, Any]:
+    hidden, report = opened.hides_reviews_from(viewer), opened.case.report
+    return {
+        **report.model_dump(exclude={"schema_", "decision", "authority", "notes", "mutants"}),
+        "state": None if hidden else opened.record.after,
+        "branch": opened.record.branch,
+        "mandate": opened.record.mandate,
+        "reviews_needed": opened.tally.quorum,
+        "reviews": None if hidden else [review.model_dump() for review in opened.tally.summaries],
+        "diff": {path: None if lines is None else "\n".join(lines) for path, lines in opened.diffs().items()},
+        "commands": list(_commands(opened)),
+    }
+
+
+def write(opened: Opened, viewer: str | None, full: bool, stream: TextIO) -> None:
+    hidden, report = opened.hides_reviews_from(viewer), opened.case.report
+    sections = (
+        _heading(opened, hidden),
+        _findings(report, full),
+        _whole_diff(opened) if full else _diff_that_matters(opened),
+        _passed(report),
+        map(Text, [HIDDEN] if hidden else [one_line(describe(review)) for review in opened.tally.summaries]),
+        _resolution(opened),
+    )
+    page = Text("\n\n").join(Text("\n").join(lines) for lines in map(list, sections) if lines)
+    console(stream).print(page, soft_wrap=True)
+
+
+def _heading(opened: Opened, hidden: bool) -> Iterator[Text]:
+    report, record = opened.case.report, opened.record
+    state = f"needs {opened.tally.quorum} reviewers" if hidden else record.after
+    verdict = (report.verdict.value, f"bold {COLOURS[report.verdict]}")
+    yield Text.assemble((f"Case {report.case}  ", "bold"), verdict, f"  {state}")
+    where = f"on {record.branch}" if record.branch else "from an imported report"
+    under = f", under mandate {record.mandate}" if record.mandate else ""
+    yield Text(one_line(f"{counted(len(report.change.files), 'file')} {where}, since {report.change.base[:8]}{under}."))
+    for name in report.supplied:
+        yield Text(one_line(f"The {name} was supplied by whoever ran the check."), "yellow")
+
+
+def _findings(report: Report, full: bool) -> Iterator[Text]:
+    groups = grouped(report.findings)
+    shown = groups if full else groups[:MOST_FINDINGS]
+    for group in shown:
+        yield _title(group)
+        yield from _group(group, full)
+    yield from _more(sum(map(len, groups[len(shown) :])), "finding")
+
+
+def _title(group: Sequence[Finding]) -> Text:
+    first, invariants = group[0], ", ".join(dict.fromkeys(finding.invariant for finding in group))
+    place = ":".join(str(part) for part in (first.path, first.line) if part)
+    return Text(one_line(f"{first.verdict} {invariants}  {place}").rstrip(), f"bold {COLOURS[first.verdict]}")
+
+
+def _group(group: Sequence[Finding], full: bool) -> Iterator[Text]:
+    distinct = list(dict.fromkeys((finding.reason, finding.evidence) for finding in group))
+    for reason, evidence in (shown := distinct if full else distinct[:1]):
+        yield Text(f"  {one_line(reason)}")
+        yield from _excerpt(evidence.split("\n"), None if full else MOST_EVIDENCE_LINES, "    ")
+    yield from _more(len(distinct) - len(shown), "finding", "  ")
+
+
+def _whole_diff(opened: Opened) -> Iterator[Text]:
+    for file, lines in _in_reading_order(opened):
+        yield _file_title(file, lines)
+        yield from _excerpt(lines or (), None, "  ")
+
+
+def _diff_that_matters(opened: Opened) -> Iterator[Text]:
+    report, files, room = opened.case.report, _in_reading_order(opened), MOST_DIFF_LINES
+    for file, lines in files[:MOST_FILES]:
+        yield _file_title(file, lines)
+        if lines and room > 0:
+            flagged = [finding for finding in report.findings if finding.path == file.path]
+            yield from _excerpt(_flagged_first(lines, flagged), room, "  ")
+        room -= len(lines or ())
+    yield from _more(len(files) - MOST_FILES, "file")
+    if room < 0:
+        yield Text(f"This is part of the diff. `tracegate review show {report.case} --full` has all.", "yellow")
+
+
+def _in_reading_order(opened: Opened) -> list[tuple[ChangedFile, list[str] | None]]:
+    report, diffs = opened.case.report, opened.diffs()
+    flagged = {finding.path for finding in report.findings}
+    files = sorted(report.change.entries, key=lambda file: (file.path not in flagged, _rank(file)))
+    return [(file, diffs[file.path]) for file in files]
+
+
+def _file_title(file: ChangedFile, lines: Sequence[str] | None) -> Text:
+    return Text.assemble((one_line(file.path), "bold"), (f"  {_summary(file, lines)}", "dim"))
+
+
+def _rank(file: ChangedFile) -> int:
+    return READING_ORDER.index(file.kind) if file.kind in READING_ORDER else len(READING_ORDER)
+
+
+def _summary(file: ChangedFile, lines: Sequence[str] | None) -> str:
+    before, after = (side and side.mode for side in (file.before, file.after))
+    if lines is None:
+        return "NO DIFF: this clone no longer has the content that the digest covers"
+    added, removed = (sum(line.startswith(sign) for line in lines) for sign in "+-")
+    what = "deleted" if not after else "new" if not before else "edited"
+    mode = f", mode {after}" if after not in {None, before or "100644"} else ""
+    return f"{what}{mode}, +{added} -{removed}"
+
+
+def _flagged_first(lines: Sequence[str], findings: Sequence[Finding]) -> list[str]:
+    """The hunks that a finding points into come first, since the rest may be cut."""
+    hunks: list[list[str]] = []
+    for line in lines:
+        if line.startswith("@@") or not hunks:
+            hunks.append([])
+        hunks[-1].append(line)
+    hunks.sort(key=lambda hunk: not any(finding.line in _span(hunk[0]) for finding in findings))
+    return [line for hunk in hunks for line in hunk]
+
+
+def _span(header: str) -> range:
+    found = HUNK.match(header)
+    return range(int(found[1]), int(found[1]) + int(found[2] or 1)) if found else range(0)
+
+
+def _excerpt(lines: Sequence[str], most: int | None, indent: str) -> Iterator[Text]:
+    for line in (shown := lines[:most]):
+        yield Text(indent + printable(line.removesuffix("\r")).expandtabs(4), DIFF_COLOURS.get(line[:1], ""))
+    yield from _more(len(lines) - len(shown), "line", indent)
+
+
+def _more(count: int, noun: str, indent: str = "") -> Iterator[Text]:
+    if count > 0:
+        yield Text(f"{indent}... and {counted(count, f'more {noun}')} (--full shows all)", "dim")
+
+
+def _passed(report: Report) -> Iterator[Text]:
+    if passed := [name for name, verdict in report.invariants.items() if verdict is Verdict.PASS]:
+        tests = f" ({counted(report.tests.passed, 'test passes', 'tests pass')})" if report.tests else ""
+        yield Text.assemble(("PASS ", "bold green"), one_line(", ".join(passed)), tests)
+
+
+def _resolution(opened: Opened) -> Iterator[Text]:
+    why = beyond_review(opened.case.report, opened.case.policy)
+    yield Text(one_line(f"No review can allow this: {why}.") if why else "To decide:", "bold")
+    yield from (Text(f"  {command}") for command in _commands(opened))
+
+
+def _commands(opened: Opened) -> Iterator[str]:
+    report, policy = opened.case.report, opened.case.policy
+    rest = f"{report.case} --reason TEXT{' --key PATH' if policy.reviewers else ''}"
+    if not beyond_review(report, policy):
+        yield f"tracegate review {'override' if report.verdict is Verdict.FAIL else 'approve'} {rest}"
+    if report.change.known:
+        yield f"tracegate review reject {rest} [--unless TEXT]"

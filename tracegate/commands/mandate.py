@@ -1,0 +1,188 @@
+"""`tracegate mandate`."""
+
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from tracegate.commands import acts, flags
+
+if TYPE_CHECKING:
+    from tracegate_contracts.mandate import Standing
+    from tracegate_validation.checkout import Checkout
+
+NO_LONGER_VALID = 3
+mandate_id = click.argument("mandate_id", metavar="ID")
+
+
+def _seconds(context: click.Context, parameter: click.Parameter, value: str | None) -> float | None:
+    from tracegate_contracts.units import parse_duration
+
+    try:
+        seconds = None if value is None else parse_duration(value)
+    except ValueError as error:
+        raise click.BadParameter(str(error)) from None
+    if seconds == 0:
+        raise click.BadParameter("it must be longer than nothing.")
+    return seconds
+
+
+@click.group("mandate")
+def command() -> None:
+    """Give an agent a piece of work, and end it."""
+
+
+@command.command()
+@click.option("--to", required=True, metavar="AGENT", callback=acts.not_blank, help="Who does the work.")
+@click.option("--scope", required=True, multiple=True, metavar="GLOB", help="Files that it may change; repeatable.")
+@click.option("--plan", type=flags.FILE, help="The agreed plan. An edit of it voids the mandate.")
+@click.option(
+    "--expect", multiple=True, type=click.Path(path_type=Path), help="What the work must produce; repeatable."
+)
+@click.option("--max-files", type=click.IntRange(min=0), metavar="N", help="The most files that it may change.")
+@click.option("--max-lines", type=click.IntRange(min=0), metavar="N", help="The most lines, added and removed.")
+@click.option("--expires", "seconds", metavar="8h", callback=_seconds, help="[default: the policy's mandates.expires]")
+@acts.optional_reason
+@acts.key
+@flags.base
+@flags.text_or_json
+def grant(key: Path | None, base: str | None, format_name: str, **terms: Any) -> None:
+    """Grant a mandate in this work tree. A person's act."""
+    from tracegate_envelope import granting
+    from tracegate_envelope.humans import Human
+    from tracegate_envelope.ledger import Ledger
+    from tracegate_validation.checkout import Checkout
+
+    checkout = Checkout.open(Path.cwd(), base)
+    human = Human.identify(checkout.repository, checkout.policy, key, acts.confirm)
+    standing = granting.grant(checkout, Ledger(checkout.repository), granting.Terms(**terms), human)
+    _print(standing, format_name)
+    _warn_of_strays(standing, checkout)
+
+
+@command.command("list")
+@click.option("--all", "closed_too", is_flag=True, help="Closed ones too.")
+@flags.text_or_json
+def list_(closed_too: bool, format_name: str) -> None:
+    """List the mandates of every linked work tree."""
+    from tracegate_envelope import clock, mandates
+
+    repository, ledger = acts.here()
+    with ledger.reading() as book:
+        found = mandates.every(book) if closed_too else mandates.not_closed(book)
+    standings = [mandates.refresh(ledger, standing, repository) for standing in found]
+    if format_name == "json":
+        acts.print_json(list(map(_as_json, standings)))
+    elif standings:
+        rows = (
+            (
+                each.id,
+                each.to,
+                standing.state,
+                standing.attempts_left,
+                clock.shown(each.expires_at),
+                " ".join(each.scope),
+            )
+            for standing in standings
+            for each in [standing.mandate]
+        )
+        acts.print_table(("ID", "TO", "STATE", "ATTEMPTS", "EXPIRES", "SCOPE"), rows)
+    else:
+        acts.say("There is no open mandate.")
+
+
+@command.command()
+@mandate_id
+@flags.text_or_json
+def show(mandate_id: str, format_name: str) -> None:
+    """Show a mandate's terms, and where it stands."""
+    from tracegate_envelope import mandates
+
+    repository, ledger = acts.here()
+    with ledger.reading() as book:
+        standing = mandates.standing_of(book, mandate_id)
+    _print(mandates.refresh(ledger, standing, repository), format_name)
+
+
+@command.command()
+@mandate_id
+@flags.text_or_json
+def resume(mandate_id: str, format_name: str) -> None:
+    """Revalidate a mandate before going on with it. Exits 3 if it is no longer valid."""
+    from tracegate_envelope import mandates
+
+    repository, ledger = acts.here()
+    standing = mandates.resume(ledger, mandate_id, repository)
+    _print(standing, format_name)
+    sys.exit(0 if standing.live else NO_LONGER_VALID)
+
+
+@command.command()
+@mandate_id
+@acts.optional_reason
+@click.option("--key", type=flags.FILE, help="Sign it, with an SSH key that the policy lists.")
+@flags.text_or_json
+def revoke(mandate_id: str, reason: str | None, key: Path | None, format_name: str) -> None:
+    """Take a mandate back. The agent stays blocked, so this needs no key."""
+    from tracegate_envelope import granting
+
+    repository, ledger = acts.here()
+    _print(granting.revoke(repository, ledger, mandate_id, reason, key), format_name)
+
+
+@command.command()
+@mandate_id
+@acts.optional_reason
+@acts.key
+@flags.text_or_json
+def close(mandate_id: str, reason: str | None, key: Path | None, format_name: str) -> None:
+    """End a mandate because the work is over. It then binds no check. A person's act."""
+    from tracegate_envelope import granting
+
+    repository, ledger = acts.here()
+    _print(granting.close(repository, ledger, mandate_id, reason, key, acts.confirm), format_name)
+
+
+def _as_json(standing: "Standing") -> dict[str, Any]:
+    terms = standing.mandate.model_dump(mode="json", exclude={"format", "policy", "reflogs", "work_policy_version"})
+    return {**terms, "valid": standing.live, **standing.model_dump(exclude={"mandate"})}
+
+
+def _print(standing: "Standing", format_name: str) -> None:
+    if format_name == "json":
+        acts.print_json(_as_json(standing))
+        return
+    acts.say(f"Mandate {standing.mandate.id} is {standing.state}. {'' if standing.live else standing.reason}".strip())
+    acts.say(*(f"  {difference}" for difference in standing.differences))
+    acts.say("", *(f"  {label:10}{value}" for label, value in _terms(standing) if value not in {None, ""}))
+    if standing.live:
+        acts.say("", f"Check the work with `tracegate check --mandate {standing.mandate.id}`.")
+
+
+def _terms(standing: "Standing") -> Iterator[tuple[str, object]]:
+    from tracegate_envelope import clock
+
+    mandate = standing.mandate
+    yield "to", mandate.to
+    yield "by", f"{mandate.granted_by} ({mandate.strength}), at {clock.shown(mandate.granted_at)}"
+    yield "scope", "  ".join(mandate.scope)
+    yield "plan", mandate.plan
+    yield "expects", "  ".join(mandate.expect)
+    yield "max files", mandate.max_files
+    yield "max lines", mandate.max_lines
+    yield "attempts", f"{standing.attempts_left} of {mandate.attempts} left"
+    yield "expires", clock.shown(mandate.expires_at)
+    yield "base", f"{mandate.base[:8]}, under the policy on {mandate.base_name}"
+    yield "work tree", mandate.root
+
+
+def _warn_of_strays(standing: "Standing", checkout: "Checkout") -> None:
+    from tracegate_contracts.scope import covers
+    from tracegate_validation.mandated_work import changed_under
+
+    mandate = standing.mandate
+    if strays := [file.path for file in changed_under(mandate, checkout) if not covers(mandate.reach, file.path)]:
+        listed = ", ".join(strays[:5]) + (", ..." if strays[5:] else "")
+        acts.say(f"Warning: uncommitted files outside the scope will fail the mandate until undone: {listed}", err=True)

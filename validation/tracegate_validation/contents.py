@@ -1,0 +1,62 @@
+"""The content of a change's files, found by blob id and checked against it, and the diff between two versions."""
+
+import difflib
+import hashlib
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from tracegate_contracts.change import ChangedFile, FileVersion
+from tracegate_validation.git import Repository, run_git
+from tracegate_validation.trees import SUBMODULE
+
+NO_NEWLINE = "\\ No newline at end of file"
+
+
+def on_disk(root: Path, path: str, largest: int | None = None) -> bytes | None:
+    """As git would store it: for a link, its target."""
+    file = root / path
+    with suppress(OSError, ValueError):
+        if file.is_symlink():
+            return bytes(file.readlink())
+        if file.is_file() and (largest is None or file.stat().st_size <= largest):
+            return file.read_bytes()
+    return None
+
+
+def content_of(
+    repository: Repository, path: str, version: FileVersion | None, kept: Mapping[str, bytes]
+) -> bytes | None:
+    """From `kept`, the work tree or git's objects, whichever has exactly that blob. An absent side is empty."""
+    if version is None:
+        return b""
+    if version.mode == SUBMODULE:
+        return f"Subproject commit {version.blob}\n".encode()
+    for content in filter(None, [kept.get(version.blob), on_disk(repository.root, path)]):
+        for stored in (content, content.replace(b"\r\n", b"\n")):
+            if _blob_id(repository, stored) == version.blob:
+                return stored
+    stored = run_git(repository.root, "cat-file", "--end-of-options", "blob", version.blob).stdout
+    return stored if _blob_id(repository, stored) == version.blob else None
+
+
+def diff_of(repository: Repository, file: ChangedFile, kept: Mapping[str, bytes]) -> list[str] | None:
+    """The hunks of a unified diff. None if this clone lacks either version."""
+    before, after = (content_of(repository, file.path, version, kept) for version in (file.before, file.after))
+    return None if before is None or after is None else hunks(before, after)
+
+
+def hunks(before: bytes, after: bytes) -> list[str]:
+    if b"\0" in before + after:
+        return [f"Binary content: {len(before)} bytes before, {len(after)} after."]
+    lines = list(difflib.unified_diff(_lines(before), _lines(after)))[2:]
+    return [part for line in lines for part in ([line[:-1]] if line.endswith("\n") else [line, NO_NEWLINE])]
+
+
+def _lines(content: bytes) -> list[str]:
+    *ended, rest = content.decode(errors="surrogateescape").split("\n")
+    return [*(f"{line}\n" for line in ended), *filter(None, [rest])]
+
+
+def _blob_id(repository: Repository, content: bytes) -> str:
+    return hashlib.new(repository.hash_name, b"blob %d\0%b" % (len(content), content)).hexdigest()
