@@ -9,6 +9,7 @@ import libcst as cst
 import pytest
 from mutmut.mutation.mutators import mutation_operators
 
+from tracegate_contracts.errors import UnmeasurableError
 from tracegate_validation.mutation.candidate import Part
 
 POSTAGE = """
@@ -137,6 +138,16 @@ def test_no_mutant_is_made_twice(mutants, code):
 def test_a_mutant_that_would_not_compile_is_not_made(mutants, code):
     for each in mutants(code):
         compile(each.text.encode(each.symbol.source.encoding), "mutant", "exec")
+
+
+def test_a_string_of_hundreds_of_pieces_is_mutated_piece_by_piece(mutants):
+    found = mutants("x = (\n" + "'a' # it's \"a\"\n" * 400 + '"""b"""\n)')
+    assert Counter(each.replacement for each in found) == {"None": 1, "'XXaXX'": 400, "'A'": 400}
+
+
+def test_an_endless_chain_of_operands_is_past_the_limit(mutants):
+    with pytest.raises(UnmeasurableError, match="too large to mutate"):
+        mutants("x = " + " or ".join("a" * 900))
 
 
 def test_nested_functions_are_symbols_of_their_own_but_classes_and_lambdas_are_not(mutants):

@@ -39,6 +39,7 @@ NOTHING_TO_KILL = {
         "T = t.TypeVar('T', bound='A', covariant=True)",
         "Rate = t.Union[int, 'A'] / Rates = dict[str, Rate] | None",
         "Rate: t.TypeAlias = 'int'",
+        "from typing import * / Id = NewType('Id', int)",
         "if TYPE_CHECKING: / >Size = 4",
         "@overload / def f(a=1): / >return 2",
         "class A(t.Generic['T'], total=False): ...",
@@ -64,6 +65,10 @@ def test_some_code_needs_no_test_at_all(notes, rule, program):
 
 
 SUPPRESSED = [
+    ("def f(msg='too late'): / >raise Late(msg)", "`'too late'` becomes `'TOO LATE'`", "error wording"),
+    ("try: ... / except E as e: / >e.add_note('a b')", "`e.add_note('a b')` is dropped", "error wording"),
+    ("def make(): / >return logging.getLogger() / out = make() / out.info('x')", "`'x'` becomes `'X'`", "logging"),
+    ("def f(a): / >if a < 0: return 0 / >if a > 9: return 9 / >return a", "`<` becomes `<=`", "same result"),
     ("def f(a: t.Literal[1]): ...", "`1` becomes `2`", "annotation"),
     ("x = cast('int', a)", "`'int'` becomes `None`", "typing"),
     ("def f(a): / >msg = 'too ' + a / >raise Late(msg)", "`+` becomes `-`", "error wording"),
@@ -108,6 +113,12 @@ SUPPRESSED = [
     ("x = re.compile('ab', re.I)", "`'ab'` becomes `'AB'`", "case is ignored"),
 ]
 REAL_GAPS = [
+    ("__author__ = RATE = 2", "`2` becomes `3`"),
+    ("order.add_note('a b')", "`'a b'` becomes `None`"),
+    ("x = Parser(help=True)", "`True` becomes `False`"),
+    ("def g(stacklevel): / >return stacklevel / x = g(stacklevel=2)", "`2` becomes `3`"),
+    ("from .flags import TYPE_CHECKING / if TYPE_CHECKING: / >x = 1", "`1` becomes `2`"),
+    ("def f(a, b): / >if a < 0: return 0 / >if b > 9: return 9 / >return a", "`<` becomes `<=`"),
     ("x = math.log(a, 2)", "`2` becomes `3`"),
     ("def f(a): / >math.log(a, 2)", "`2` becomes `3`"),
     ("def f(form): / >form.error('x')", "`form.error('x')` is dropped"),

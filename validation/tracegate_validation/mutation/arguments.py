@@ -4,7 +4,7 @@ import ast
 import re
 
 from tracegate_validation.mutation.edit import Edit
-from tracegate_validation.mutation.outline import Outline, is_constant, last_name
+from tracegate_validation.mutation.outline import Outline, defaults, is_constant, last_name
 from tracegate_validation.statements import form
 
 UTF_8 = ("utf-8", "utf8", "UTF-8", "UTF8", "utf_8")
@@ -101,8 +101,7 @@ def _is_default(outline: Outline, call: ast.Call, slot: str | int, value: ast.AS
 def _default_of(outline: Outline, parameter: ast.arg) -> ast.expr | None:
     signature = outline.parent[parameter]
     assert isinstance(signature, ast.arguments)
-    positional = zip(reversed(signature.posonlyargs + signature.args), reversed(signature.defaults), strict=False)
-    return dict([*positional, *zip(signature.kwonlyargs, signature.kw_defaults, strict=True)]).get(parameter)
+    return defaults(signature).get(parameter)
 
 
 def _takes_first_piece(outline: Outline, call: ast.Call, limit: ast.AST) -> bool:

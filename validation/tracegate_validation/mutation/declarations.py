@@ -9,9 +9,9 @@ from tracegate_validation.statements import Function
 
 TYPING = ("typing.", "typing_extensions.", "collections.abc.")
 TYPE_MAKERS = frozenset(
-    {"TypeVar", "ParamSpec", "TypeVarTuple", "TypeAliasType", "TypedDict", "assert_never", "reveal_type"}
+    {"TypeVar", "ParamSpec", "TypeVarTuple", "TypeAliasType", "TypedDict", "NewType", "assert_never", "reveal_type"}
 )
-NAMED_BY_FIRST_ARGUMENT = frozenset({"cast", "NewType", "NamedTuple", "namedtuple"})
+NAMED_BY_FIRST_ARGUMENT = frozenset({"cast", "NamedTuple", "namedtuple"})
 METADATA = re.compile(
     r"__(all|slots|doc|author|authors|email|license|copyright|credits|maintainer|status|url|uri|title|summary"
     r"|description|docformat|date|version\w*)__"
@@ -42,13 +42,19 @@ def _typing_name(outline: Outline, node: ast.AST) -> str:
 
 def _is_for_checkers(outline: Outline, node: ast.AST) -> bool:
     match outline.parent.get(node):
-        case ast.If(test=test, orelse=orelse) if last_name(test) == "TYPE_CHECKING":
-            return node not in orelse and all(is_constant(each, False) for each in outline.values(test))
+        case ast.If(test=test, orelse=orelse) if _is_type_checking(outline, test):
+            return node not in orelse
         case ast.ClassDef() if isinstance(node, ast.Subscript | ast.keyword):
             return isinstance(node, ast.Subscript) or node.arg == "total"
         case ast.Call(func=function, args=[first, *_]) if first is node and _is_named_first(outline, function):
             return True
     return _declares_type(outline, node)
+
+
+def _is_type_checking(outline: Outline, node: ast.expr) -> bool:
+    if values := outline.values(node) if last_name(node) == "TYPE_CHECKING" else []:
+        return all(is_constant(each, False) for each in values)
+    return _typing_name(outline, node) == "TYPE_CHECKING"
 
 
 def _is_named_first(outline: Outline, function: ast.expr) -> bool:
@@ -92,7 +98,7 @@ def _is_type(outline: Outline, node: ast.AST) -> bool:
         case ast.Subscript(value=value):
             return _is_type(outline, value)
         case ast.Call(func=function):
-            return _typing_name(outline, function) in {*TYPE_MAKERS, "NewType"}
+            return _typing_name(outline, function) in TYPE_MAKERS
     builtin = outline.dotted(node) in {"int", "float", "str", "bytes", "bool", "list", "dict", "set", "tuple", "type"}
     is_member = TYPE_NAME.fullmatch(last_name(getattr(node, "value", None)))  # as `Mode.Read` is of an enumeration
     return builtin or bool(_typing_name(outline, node) or (TYPE_NAME.fullmatch(last_name(node)) and not is_member))
@@ -106,9 +112,8 @@ def is_metadata(outline: Outline, edit: Edit) -> bool:
     names = [last_name(target) for target in targets(statement)]
     if not names or (isinstance(outline.scope(statement), Function) and names != ["__doc__"]):
         return False
-    if any(map(METADATA.fullmatch, names)):
-        return True
-    return all(map(VERSION_NAME.fullmatch, names)) and _is_release(vars(statement)["value"])
+    is_release = _is_release(vars(statement)["value"])
+    return all(METADATA.fullmatch(name) or (is_release and VERSION_NAME.fullmatch(name)) for name in names)
 
 
 def _is_release(value: ast.AST | None) -> bool:

@@ -16,13 +16,16 @@ PURE_METHODS = frozenset(
     """as_posix capitalize casefold center copy count decode encode endswith exists find format format_map get hex
     hexdigest index isoformat items join keys ljust lower lstrip partition qsize removeprefix removesuffix replace
     rjust rpartition rsplit rstrip split splitlines startswith strftime strip title total_seconds upper values zfill
-    isEnabledFor getEffectiveLevel""".split()  # noqa: SIM905
+    isEnabledFor getEffectiveLevel quantize relative_to most_common""".split()  # noqa: SIM905
 )
 PURE_LIBRARY = re.compile(
-    r"(math|textwrap|os\.path|reprlib|difflib|inspect|shlex|datetime|platform|gettext|typing|operator\.\w+getter)\b.*"
+    r"(math|decimal|fractions|statistics|textwrap|os\.path|reprlib|difflib|inspect|shlex|datetime|platform|gettext|typing|operator\.\w+getter)\b.*"
     r"|time\.(time|monotonic|perf_counter|process_time)(_ns)?|json\.dumps|pprint\.pformat|traceback\.format_\w+"
     r"|os\.(getpid|getcwd|fspath|fsdecode|strerror)|sys\.exc_info|re\.(sub|escape)|threading\.current_thread"
+    r"|pathlib\.(Pure)?Path|collections\.Counter|dataclasses\.asdict"
 )
+# How deep a chain of calls is followed.
+MAX_CALLS = 10
 COLLECTING = frozenset({"append", "extend", "add", "insert", "sort"})
 TRANSLATIONS = frozenset({"_", "gettext", "ngettext", "pgettext", "gettext_lazy", "ugettext"})
 # For code in other files there is only the name to go by.
@@ -33,6 +36,7 @@ class Effects:
     def __init__(self, outline: Outline) -> None:
         self.outline = outline
         self._pure: dict[Function, bool] = {}
+        self._depth = 0
 
     def within(self, node: ast.AST) -> bool:
         return any(self.sources(node))
@@ -49,7 +53,9 @@ class Effects:
 
     def _is_fresh(self, name: ast.Name) -> bool:
         values = self.outline.values(name)
-        if self.outline.home(name) is not self.outline.scope(name) or len(values) != len(self.outline.bindings(name)):
+        if self.outline.variable(name).home is not self.outline.scope(name) or len(values) != len(
+            self.outline.bindings(name)
+        ):
             return False
         return bool(values) and all(
             isinstance(each, ast.List | ast.ListComp | ast.Set | ast.SetComp) for each in values
@@ -85,11 +91,16 @@ class Effects:
         return is_known or bool(READS_ONLY.fullmatch(name))
 
     def _is_pure_function(self, function: Function) -> bool:
-        if function not in self._pure:
+        if function not in self._pure and self._depth < MAX_CALLS:
             self._pure[function] = False  # what a recursive call finds
-            nodes = (node for statement in function.body for node in ast.walk(statement))
-            self._pure[function] = not any(_writes(n) or (self._acts(n) and not self.own_collection(n)) for n in nodes)
-        return self._pure[function]
+            self._depth += 1
+            self._pure[function] = not any(self._escapes(node) for each in function.body for node in ast.walk(each))
+            self._depth -= 1
+        return self._pure.get(function, False)
+
+    def _escapes(self, node: ast.AST) -> bool:
+        """Whether a function's caller could notice it."""
+        return _writes(node) or (self._acts(node) and not self.own_collection(node))
 
 
 def _is_function_of_module(dotted: str) -> bool:

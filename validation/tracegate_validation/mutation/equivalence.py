@@ -3,6 +3,8 @@
 import ast
 import sys
 import warnings
+from functools import partial
+from itertools import dropwhile
 
 from tracegate_validation.mutation.edit import Edit
 from tracegate_validation.mutation.outline import Outline, is_constant, last_name, targets
@@ -26,15 +28,16 @@ def compiles_the_same(outline: Outline, edit: Edit) -> bool:
     node = edit.node
     if edit.operator not in {"number", "operator"} or not _is_literal(node):
         return False
-    while _is_literal(outline.parent[node]):
+    while _is_literal(outline.parent[node], node):
         node = outline.parent[node]
-    assert isinstance(node, ast.expr)
+    if not isinstance(node, ast.BinOp | ast.UnaryOp):
+        return False
     (start, end), text = outline.source.span(node), outline.source.text
     return _compiled(text[start:end]) == _compiled(text[start : edit.start] + edit.new + text[edit.end : end])
 
 
-def _is_literal(node: ast.AST) -> bool:
-    return all(isinstance(part, LITERAL) for part in ast.walk(node))
+def _is_literal(node: ast.AST, known: ast.AST | None = None) -> bool:
+    return isinstance(node, LITERAL) and all(part is known or _is_literal(part) for part in ast.iter_child_nodes(node))
 
 
 def _compiled(expression: str) -> object:
@@ -126,10 +129,19 @@ def _outcomes(outline: Outline, choice: ast.If | ast.IfExp) -> list[ast.expr]:
         case [ast.Assign(targets=[target], value=value)], [ast.Assign(targets=[other], value=alternative)]:
             found = [value, alternative] if form(target) == form(other) else []
         case [ast.Return(value=ast.expr() as value)], _:
-            match (choice.orelse or outline.following(choice))[:1]:
-                case [ast.Return(value=ast.expr() as alternative)]:
+            match next(dropwhile(partial(_is_clamp, choice.test), choice.orelse + outline.following(choice)), None):
+                case ast.Return(value=ast.expr() as alternative):
                     found = [value, alternative]
     return found
+
+
+def _is_clamp(first: ast.expr, node: ast.stmt) -> bool:
+    """Whether the statement bounds the value of the first test from its other side: `if value > top: return top`."""
+    match first, node:
+        case ast.Compare(left=value), ast.If(test=ast.Compare() as test, body=[ast.Return() as result], orelse=[]):
+            is_ordering = isinstance(test.ops[0], ast.Lt | ast.LtE | ast.Gt | ast.GtE)
+            return is_ordering and form([test.left, *test.comparators]) == form([value, result.value])
+    return False
 
 
 def leaves_function_anyway(outline: Outline, edit: Edit) -> bool:

@@ -6,13 +6,13 @@ from collections.abc import Iterable
 from tracegate_validation.mutation import messages
 from tracegate_validation.mutation.effects import Effects
 from tracegate_validation.mutation.loggers import is_log_call, makes_logger
-from tracegate_validation.mutation.outline import Outline, last_name, targets
+from tracegate_validation.mutation.outline import Outline, defaults, last_name, targets
 from tracegate_validation.statements import Function
 
 LOGGING = "logging"
 # What a variable's own update (`text = text + more`) gives: it counts neither way.
 CIRCULAR = "circular"
-MAX_STEPS = 40
+MAX_STEPS = 60
 PASSES_ON = (
     *(ast.BinOp, ast.UnaryOp, ast.JoinedStr, ast.FormattedValue, ast.Attribute, ast.Subscript, ast.Slice, ast.Starred),
     *(ast.Tuple, ast.List, ast.Set, ast.Dict, ast.Compare, ast.keyword, ast.Lambda),
@@ -26,17 +26,19 @@ class Flow:
         self.outline = outline
         self.effects = Effects(outline)
         self._open: set[ast.AST] = set()
+        # Answers that hold only as long as none of the open questions is answered with None.
+        self._assumed: dict[ast.AST, str] = {}
         self._known: dict[ast.AST, str | None] = {}
 
     def fate(self, node: ast.AST) -> str | None:
         """The rule that covers every use of the expression's value, or all that the statement does."""
         if node not in self._known:
-            found = self._follow(node)
-            self._known[node] = None if found == CIRCULAR else found
+            self._known[node] = self.of_all([node])
         return self._known[node]
 
-    def of_all(self, statements: list[ast.stmt]) -> str | None:
-        found = self._all(statements)
+    def of_all(self, nodes: Iterable[ast.AST]) -> str | None:
+        self._assumed.clear()
+        found = self._all(nodes)
         return None if found == CIRCULAR else found
 
     def _follow(self, node: ast.AST) -> str | None:
@@ -44,11 +46,16 @@ class Flow:
             return CIRCULAR
         if len(self._open) > MAX_STEPS or self._known.get(node, "") is None:
             return None
+        if node in self._assumed:
+            return self._assumed[node]
         self._open.add(node)
         found = self._statement(node) if isinstance(node, ast.stmt) else self._value(node)
         self._open.remove(node)
         if found is None:
             self._known[node] = None
+            self._assumed.clear()
+        else:
+            self._assumed[node] = found
         return found
 
     def _all(self, nodes: Iterable[ast.AST]) -> str | None:
@@ -88,6 +95,9 @@ class Flow:
                 return self._follow(parent)
             case ast.Return():
                 return self._returned(self.outline.scope(parent))
+            case ast.arguments():
+                parameter = next(each for each, default in defaults(parent).items() if default is node)
+                return self._all(self.outline.reads(parameter))
         return None
 
     def _argument(self, node: ast.AST, call: ast.Call, slot: str | int) -> str | None:
@@ -111,7 +121,7 @@ class Flow:
         return None if None in fates or self._updates_shared(statement) else fates[0]
 
     def _variable(self, target: ast.AST) -> str | None:
-        if isinstance(target, ast.Name) and isinstance(self.outline.home(target), Function):
+        if isinstance(self.outline.variable(target).home, Function):
             return self._all(self.outline.reads(target))
         name = last_name(target)
         if messages.MESSAGE_NAME.fullmatch(name) and messages.is_exception_class(
@@ -119,10 +129,9 @@ class Flow:
         ):
             return messages.WORDING
         # Other files can read the rest, so only sentences are taken to be for this file's messages alone.
-        values = self.outline.values(target)
-        if values and all(messages.is_prose(self.outline, value) for value in values):
-            return self._all(self.outline.reads(target))
-        return None
+        if not (fate := self._all(self.outline.reads(target))):
+            return None
+        return fate if all(messages.is_prose(self.outline, value) for value in self.outline.values(target)) else None
 
     def _returned(self, function: ast.AST) -> str | None:
         if not isinstance(function, Function):
@@ -181,7 +190,7 @@ class Flow:
             return LOGGING
         if collection := self.effects.own_collection(call):
             return self._variable(collection)
-        if last_name(call.func) == "__init__" and messages.makes_exception(self.outline, call):
+        if last_name(call.func) in {"__init__", "add_note"} and messages.makes_exception(self.outline, call):
             return self._all(arguments)
         function = self.outline.callee(call)
         return LOGGING if function and self._follow(function) == LOGGING else None

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import accumulate, groupby
 
+from tracegate_contracts.errors import UnmeasurableError
 from tracegate_contracts.model import digest, short_id
 from tracegate_validation.definitions import Definition
 from tracegate_validation.mutation.candidate import Candidate, Part
@@ -30,13 +31,26 @@ PRAGMA = "no-mutate pragma"
 def candidates(
     symbols: Sequence[ChangedSymbol], excluded: Mapping[str, frozenset[int]], changed_lines_only: bool
 ) -> list[Candidate]:
-    """`excluded` holds, by path, the lines that coverage.py excludes."""
+    """`excluded` holds, by path, the lines that coverage.py excludes. May raise UnmeasurableError."""
     found: list[Candidate] = []
     for source, group in groupby(symbols, lambda symbol: symbol.source):
         file = _File(source, excluded.get(source.path, frozenset()))
         for symbol in group:
-            found += _waived(symbol, file.mutants(symbol, changed_lines_only))
+            try:
+                found += _waived(symbol, file.mutants(symbol, changed_lines_only))
+            except RecursionError:
+                raise _too_large(symbol) from None
     return [candidate for candidate in found if candidate.on_changed_line or not changed_lines_only]
+
+
+def _too_large(symbol: ChangedSymbol) -> UnmeasurableError:
+    return UnmeasurableError(
+        "past-limit",
+        f"{symbol.id} is too large to mutate.",
+        "One of its expressions has hundreds of operands or arguments.",
+        "Split the expression up. If the file is generated, have `exclude` in the base's policy name it.",
+        symbol.line,
+    )
 
 
 def _waived(symbol: ChangedSymbol, mutants: list[Candidate]) -> list[Candidate]:

@@ -9,7 +9,7 @@ LIBRARIES = frozenset({"logging", "structlog", "loguru"})
 LEVELS = frozenset({"debug", "info", "warning", "warn", "error", "exception", "critical", "fatal", "log", "trace"})
 SET_UP = frozenset({"setLevel", "addHandler", "basicConfig", "success"})
 DERIVING = frozenset({"getChild", "bind", "opt"})
-FACTORY = re.compile(r"get_?(\w+_)?logger|LoggerAdapter", re.IGNORECASE)
+FACTORY = re.compile(r"(get|make|create|setup|init)_?(\w+_)?logger|LoggerAdapter", re.IGNORECASE)
 LOGGER_NAME = re.compile(r"(\w*_)?logger|_*log", re.IGNORECASE)
 
 
@@ -26,7 +26,14 @@ def makes_logger(outline: Outline, node: ast.AST, depth: int = 0) -> bool:
         return False
     if isinstance(node.func, ast.Attribute) and node.func.attr in DERIVING:
         return is_logger(outline, node.func.value, depth + 1)
-    return bool(FACTORY.fullmatch(outline.dotted(node.func).rpartition(".")[2]))
+    dotted = outline.dotted(node.func)
+    return dotted == "logging.Logger" or bool(FACTORY.fullmatch(dotted.rpartition(".")[2]))
+
+
+def _returns_logger(outline: Outline, call: ast.Call, depth: int) -> bool:
+    function = outline.callee(call)
+    returned = [each.value or each for each in ast.walk(function) if isinstance(each, ast.Return)] if function else []
+    return bool(returned) and all(is_logger(outline, value, depth + 1) for value in returned)
 
 
 def is_logger(outline: Outline, node: ast.AST, depth: int = 0) -> bool:
@@ -35,7 +42,9 @@ def is_logger(outline: Outline, node: ast.AST, depth: int = 0) -> bool:
     if isinstance(node, ast.BoolOp | ast.IfExp):
         choices = node.values if isinstance(node, ast.BoolOp) else [node.body, node.orelse]
         return any(is_logger(outline, choice, depth + 1) for choice in choices)
-    return _from_library(outline, node) or makes_logger(outline, node, depth) or _holds_logger(outline, node, depth)
+    if isinstance(node, ast.Call):
+        return makes_logger(outline, node, depth) or _returns_logger(outline, node, depth)
+    return _from_library(outline, node) or _holds_logger(outline, node, depth)
 
 
 def _holds_logger(outline: Outline, node: ast.AST, depth: int) -> bool:

@@ -3,14 +3,13 @@
 import ast
 import builtins
 import re
+from collections.abc import Iterator
 
 from tracegate_validation.mutation.effects import TRANSLATIONS
 from tracegate_validation.mutation.outline import Outline, last_name
 from tracegate_validation.statements import Function
 
 WORDING = "error wording"
-# How many variables a string is followed back through.
-MAX_HOPS = 3
 MESSAGE_NAME = re.compile(r"(\w*_)?(msg|message|hint|detail|explanation)s?|reason|text", re.IGNORECASE)
 STATUS_NAME = re.compile(r"(\w*_)?(code|status|errno|returncode|exitcode|category)", re.IGNORECASE)
 EXCEPTION_NAME = re.compile(r"_*([A-Z]\w*)?(Error|Exception|Warning)")
@@ -26,15 +25,23 @@ TEXT_METHODS = frozenset({"format", "format_map", "join", "strip", "rstrip", "ls
 
 def role(outline: Outline, call: ast.Call, slot: str | int, argument: ast.AST) -> str | None:
     """The rule under which the argument is only words, if there is one."""
-    if slot == "stacklevel":
+    if slot == "stacklevel" and not outline.callee(call):
         return "stacklevel"
-    if _documents(outline, call, slot):
+    if _documents(outline, call, slot) and not _is_flag_or_number(argument):
         return "help text"
+    return _role_in_error(outline, call, slot, argument)
+
+
+def _role_in_error(outline: Outline, call: ast.Call, slot: str | int, argument: ast.AST) -> str | None:
     if outline.dotted(call.func) in WARNINGS:
         return {0: WORDING, "message": WORDING, 2: "stacklevel"}.get(slot)
     if makes_exception(outline, call) or never_returns(outline, call):
         return WORDING if _is_message(outline, call, slot, argument) else None
     return WORDING if _is_foreign_warning_helper(outline, call) and is_prose(outline, argument) else None
+
+
+def _is_flag_or_number(node: ast.AST) -> bool:
+    return isinstance(node, ast.Constant) and isinstance(node.value, int | float)
 
 
 def _documents(outline: Outline, call: ast.Call, slot: str | int) -> bool:
@@ -62,6 +69,9 @@ def is_forwarded(outline: Outline, call: ast.Call, slot: str | int, argument: as
 def makes_exception(outline: Outline, call: ast.Call) -> bool:
     if isinstance(outline.parent[call], ast.Raise):
         return True
+    if last_name(call.func) == "add_note":
+        handlers = (each for each in outline.ancestors(call) if isinstance(each, ast.ExceptHandler))
+        return any(ast.unparse(call.func) == f"{handler.name}.add_note" for handler in handlers)
     if last_name(call.func) == "__init__":
         return is_exception_class(outline, outline.owner(call))
     name = last_name(call.func)
@@ -115,7 +125,7 @@ def _is_message(outline: Outline, call: ast.Call, slot: str | int, argument: ast
         return True
     if isinstance(slot, str):
         return False
-    return _is_only_text(outline, call, argument) if _pieces(outline, argument) else _is_shown(outline, call)
+    return _is_only_text(outline, call, argument) if _is_text(outline, argument) else _is_shown(outline, call)
 
 
 def _slot_name(outline: Outline, call: ast.Call, slot: str | int) -> str:
@@ -142,16 +152,28 @@ def is_prose(outline: Outline, node: ast.AST) -> bool:
     return any(" " in piece for piece in _pieces(outline, node))
 
 
-def _pieces(outline: Outline, node: ast.AST, hops: int = 0) -> list[str]:
+def _is_text(outline: Outline, node: ast.AST) -> bool:
+    return next(_pieces(outline, node), None) is not None
+
+
+def _pieces(outline: Outline, string: ast.AST) -> Iterator[str]:
     """The literal text that a string is made of; nothing for what is not known to be a string."""
+    nodes, seen = [string], {string}
+    for node in nodes:
+        if (text := _own_text(node)) is not None:
+            yield text
+        parts = [part for part in _text_parts(outline, node) if part not in seen]
+        seen.update(parts)
+        nodes += parts
+
+
+def _own_text(node: ast.AST) -> str | None:
     if isinstance(node, ast.Constant):
-        return [node.value] if isinstance(node.value, str) else []
+        return node.value if isinstance(node.value, str) else None
     name = last_name(getattr(node, "func", node))
     if MESSAGE_NAME.fullmatch(name):
-        return [" "]
-    parts = _text_parts(outline, node) if hops < MAX_HOPS else []
-    found = [piece for part in parts for piece in _pieces(outline, part, hops + bool(last_name(node)))]
-    return ["", *found] if isinstance(node, ast.JoinedStr) or name in {"str", "repr"} else found
+        return "some words"
+    return "" if isinstance(node, ast.JoinedStr) or name in {"str", "repr"} else None
 
 
 def _text_parts(outline: Outline, node: ast.AST) -> list[ast.expr]:

@@ -26,9 +26,13 @@ TOKEN = re.compile(
     r"|is\s+not\b|not\s+in\b|\d[\w.]*|\w+|\s+|[-+*/%<>=!&|^]+|.",
     re.DOTALL,
 )
+STRING = re.compile(r"""#[^\r\n]*|[rRbBuU]*('{3}|"{3}|'|")(?:\\.|[^\\])*?\1""", re.DOTALL)
 WITH_OPERANDS = (ast.BinOp, ast.BoolOp, ast.UnaryOp, ast.Compare, ast.IfExp, ast.Attribute)
 ASSIGNMENTS = (ast.Assign, ast.AnnAssign, ast.AugAssign)
 OTHERS = (ast.Call, ast.Lambda, ast.Constant, ast.JoinedStr, ast.MatchSingleton, ast.Break, ast.Continue)
+MUTABLE = (cst.BaseExpression, cst.BaseSmallStatement, cst.ComparisonTarget, cst.BaseCompOp)
+# The work on one node grows with the square of its operands.
+MAX_OPERANDS = 300
 
 Span = tuple[int, int]
 
@@ -47,17 +51,29 @@ def edits(source: Source, node: ast.AST) -> Iterator[Edit]:
     """The edits to the node itself. Those to its operands are theirs, except in an f-string."""
     if not _is_site(node):
         return
-    skeleton = _Skeleton(source, node)
-    for rewrite in _rewrites(skeleton.text, isinstance(node, ast.stmt)):
-        start, end, new = skeleton.in_source(rewrite)
-        subject = _subject(source, node, rewrite.operator, skeleton.offset(rewrite.start))
-        yield Edit(rewrite.operator, node, subject, start, end, source.text[start:end], new, skeleton.form(rewrite))
+    for number, place in enumerate(_places(source, node)):
+        skeleton = _Skeleton(source, node, place)
+        for rewrite in _rewrites(skeleton.text, isinstance(node, ast.stmt)):
+            start, end, new = skeleton.in_source(rewrite)
+            subject = _subject(source, node, rewrite.operator, skeleton.offset(rewrite.start))
+            shape = f"{number}:{skeleton.form(rewrite)}"
+            yield Edit(rewrite.operator, node, subject, start, end, source.text[start:end], new, shape)
+
+
+def _places(source: Source, node: ast.AST) -> list[Span]:
+    """Adjacent literals are one node to `ast`, but libcst would nest them, hundreds deep."""
+    whole = span(source, node)
+    if isinstance(node, ast.Constant) and isinstance(node.value, str | bytes):
+        return [found.span() for found in STRING.finditer(source.text, *whole) if not found[0].startswith("#")]
+    return [whole]
 
 
 class _Skeleton:
-    def __init__(self, source: Source, node: ast.AST) -> None:
-        self.start, self.end = span(source, node)
+    def __init__(self, source: Source, node: ast.AST, place: Span) -> None:
+        self.start, self.end = place
         self._operands = sorted(_operands(node), key=source.span)
+        if len(self._operands) > MAX_OPERANDS:
+            raise RecursionError
         holes = [_hole(source, node, operand) for operand in self._operands]
         self._fillings = [source.text[start:end] for start, end in holes]
         self.text = _with_holes(source.text, (self.start, self.end), holes)
@@ -177,7 +193,9 @@ def _mutated(module: cst.Module) -> Iterator[tuple[str, str]]:
 
 
 def _walk(node: cst.CSTNode) -> Iterator[cst.CSTNode]:
-    yield node
+    """Without holes, brackets and white space, which some operators are slow to turn down."""
+    if isinstance(node, MUTABLE) and not (isinstance(node, cst.Name) and HOLE.fullmatch(node.value)):
+        yield node
     for child in node.children:
         yield from _walk(child)
 

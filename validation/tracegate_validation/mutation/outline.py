@@ -2,14 +2,26 @@
 
 import ast
 import builtins
+import typing
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import filterfalse
 
 from tracegate_validation.source import Source
 from tracegate_validation.statements import Function
 
 Scope = Function | ast.Lambda | ast.ClassDef | ast.Module
-Variable = ast.Name | ast.Attribute
+
+
+class Variable(typing.NamedTuple):
+    # The function or module that it belongs to; None for an attribute.
+    home: Scope | None
+    bindings: list[ast.AST]
+    reads: list[ast.AST]
+
+    @classmethod
+    def of(cls, home: Scope | None, mentions: list[ast.AST]) -> typing.Self:
+        return cls(home, list(filter(_binds, mentions)), list(filterfalse(_binds, mentions)))
 
 
 def last_name(node: ast.AST | None) -> str:
@@ -32,6 +44,12 @@ def parameters(function: Function | ast.Lambda) -> list[ast.arg]:
     return [child for child in ast.iter_child_nodes(function.args) if isinstance(child, ast.arg)]
 
 
+def defaults(signature: ast.arguments) -> dict[ast.arg, ast.expr]:
+    positional = zip(reversed(signature.posonlyargs + signature.args), reversed(signature.defaults), strict=False)
+    pairs = (*positional, *zip(signature.kwonlyargs, signature.kw_defaults, strict=True))
+    return {parameter: value for parameter, value in pairs if value}
+
+
 class Outline:
     def __init__(self, source: Source) -> None:
         self.source = source
@@ -42,7 +60,8 @@ class Outline:
         self._names: dict[str, list[ast.Name | ast.arg]] = defaultdict(list)
         self._attributes: dict[str, list[ast.Attribute]] = defaultdict(list)
         self._declared: set[tuple[ast.AST, str]] = set()
-        self._variables: dict[str, dict[ast.AST, list[ast.Name | ast.arg]]] = {}
+        # By mention, and attributes by name.
+        self._variables: dict[ast.AST | str, Variable] = {}
         nodes: list[ast.AST] = [source.tree]
         for node in nodes:
             for child in ast.iter_child_nodes(node):
@@ -104,47 +123,43 @@ class Outline:
             return ""
         return self.imports.get(node.id, node.id if hasattr(builtins, node.id) else "")
 
-    def home(self, node: ast.Name | ast.arg) -> ast.AST:
-        """The scope that the variable belongs to."""
-        name = node.arg if isinstance(node, ast.arg) else node.id
-        return self._home(node, name, {self.scope(each) for each in self._names[name] if _binds(each)})
+    def variable(self, node: ast.AST) -> Variable:
+        """Attributes of one name count as one variable, whatever their object, and so do names in class bodies."""
+        if isinstance(node, ast.Attribute):
+            return self._attribute(node.attr)
+        if not isinstance(node, ast.Name | ast.arg):
+            return Variable(None, [], [])
+        if node not in self._variables:
+            self._resolve(node.arg if isinstance(node, ast.arg) else node.id)
+        return self._variables[node]
 
-    def _home(self, node: ast.AST, name: str, binders: set[Scope]) -> ast.AST:
-        own = self.scope(node)
-        for scope in self._scopes(node):
-            visible = scope is own or not isinstance(scope, ast.ClassDef)
-            if scope in binders and visible and (scope, name) not in self._declared:
+    def _attribute(self, name: str) -> Variable:
+        if name not in self._variables:
+            in_classes = (each for each in self._names[name] if isinstance(self.scope(each), ast.ClassDef))
+            self._variables[name] = Variable.of(None, [*self._attributes[name], *in_classes])
+        return self._variables[name]
+
+    def _resolve(self, name: str) -> None:
+        binders = {self.scope(each) for each in self._names[name] if _binds(each)}
+        groups: dict[Scope, list[ast.AST]] = defaultdict(list)
+        for each in self._names[name]:
+            groups[self._home(each, name, binders)].append(each)
+        for home, group in groups.items():
+            variable = self._attribute(name) if isinstance(home, ast.ClassDef) else Variable.of(home, group)
+            self._variables.update(dict.fromkeys(group, variable))
+
+    def _home(self, node: ast.AST, name: str, binders: set[Scope]) -> Scope:
+        for depth, scope in enumerate(self._scopes(node)):
+            is_visible = depth == 0 or not isinstance(scope, ast.ClassDef)
+            if scope in binders and is_visible and (scope, name) not in self._declared:
                 return scope
         return self.source.tree
 
-    def mentions(self, node: ast.AST) -> list[ast.AST]:
-        """Every mention of the same variable. Attributes of one name count as one, whatever their object."""
-        if isinstance(node, ast.Attribute):
-            in_classes = (each for each in self._names[node.attr] if isinstance(self.scope(each), ast.ClassDef))
-            return [*self._attributes[node.attr], *(each for each in in_classes if isinstance(each, ast.Name))]
-        if not isinstance(node, ast.Name | ast.arg):
-            return []
-        name = node.arg if isinstance(node, ast.arg) else node.id
-        if name not in self._variables:
-            self._variables[name] = self._grouped(name)
-        return [*self._variables[name][node]]
-
-    def _grouped(self, name: str) -> dict[ast.AST, list[ast.Name | ast.arg]]:
-        binders = {self.scope(each) for each in self._names[name] if _binds(each)}
-        groups: dict[ast.AST, list[ast.Name | ast.arg]] = defaultdict(list)
-        homes = {each: self._home(each, name, binders) for each in self._names[name]}
-        for each, home in homes.items():
-            groups[home].append(each)
-        return {each: groups[home] for each, home in homes.items()}
-
     def bindings(self, node: ast.AST) -> list[ast.AST]:
-        return [each for each in self.mentions(node) if _binds(each)]
+        return self.variable(node).bindings
 
     def reads(self, node: ast.AST) -> list[ast.AST]:
-        found = self.mentions(node)
-        if isinstance(node, ast.Name) and isinstance(self.scope(node), ast.ClassDef):
-            found += self._attributes[node.id]
-        return [each for each in found if not _binds(each)]
+        return self.variable(node).reads
 
     def references(self, function: Function) -> list[ast.AST]:
         """Every read of the function's name, as a variable or as an attribute."""
@@ -195,9 +210,15 @@ def _binds(node: ast.AST) -> bool:
 
 
 def _imported(node: ast.Import | ast.ImportFrom) -> Iterator[tuple[str, str]]:
+    if isinstance(node, ast.ImportFrom):
+        yield from _taken_from("." * node.level + (node.module or ""), node.names)
+        return
     for alias in node.names:
-        if isinstance(node, ast.ImportFrom):
-            yield alias.asname or alias.name, f"{'.' * node.level}{node.module or ''}.{alias.name}"
-        else:
-            package = alias.name.partition(".")[0]
-            yield alias.asname or package, alias.name if alias.asname else package
+        package = alias.name.partition(".")[0]
+        yield alias.asname or package, alias.name if alias.asname else package
+
+
+def _taken_from(module: str, aliases: list[ast.alias]) -> Iterator[tuple[str, str]]:
+    if (module, aliases[0].name) == ("typing", "*"):
+        aliases = [ast.alias(name) for name in typing.__all__]
+    return ((alias.asname or alias.name, f"{module}.{alias.name}") for alias in aliases)
