@@ -19,7 +19,7 @@ def exact(number: float) -> Fraction:
 
 def percent(share: Fraction | float) -> str:
     """Rounded down, so that a share just under a limit never shows as meeting it."""
-    return f"{math.floor(round(share * 1000, 6)) / 10:g}%"
+    return f"{math.floor(round(float(share) * 1000, 6)) / 10:g}%"
 
 
 def parse_duration(value: object) -> float:

@@ -1,12 +1,167 @@
 """Everything that the gate measures about a change, in the order in which it can be had."""
 
-from collections.abc import Generator
+from collections.abc import Generator, Iterator, Mapping
+from contextlib import ExitStack
+from typing import TYPE_CHECKING
 
-from tracegate_contracts.evidence import Evidence
+from tracegate_contracts.errors import UnmeasurableError
+from tracegate_contracts.evidence import Evidence, Gap, Mutant, Status, Suite, Symbol
+from tracegate_validation.changed_code import read_changed_code
 from tracegate_validation.checkout import Checkout
+from tracegate_validation.engine.clean_run import CleanRun
+from tracegate_validation.engine.engine import Engine, start_engine
+from tracegate_validation.mutants import as_evidence, mutants_of
+from tracegate_validation.mutation.candidate import Candidate
 from tracegate_validation.options import Options
+from tracegate_validation.probe import notes
+from tracegate_validation.tree_watch import TreeWatch
+
+if TYPE_CHECKING:
+    from tracegate_validation.covered.measurement import CoverageMeter, Figures
+
+EVERYTHING = ("tests", "coverage", "crap", "duplication", "discrimination", "integrity")
+# Pairs this alike are kept as evidence, so that a stricter policy can be tried on it later.
+DUPLICATE_FLOOR = 0.7
+SUITE_FAILS = Gap(
+    invariants=("discrimination",),
+    code="suite-fails",
+    reason="No mutant was run, since the suite fails without one.",
+    evidence="A failing test would seem to kill every mutant.",
+    remedy="Make the suite pass, and check again.",
+)
 
 
 def measure(checkout: Checkout, options: Options) -> Generator[Evidence, None, None]:
     """The evidence so far, after each step. Closing the generator stops the work."""
-    yield Evidence(change=checkout.change)
+    if checkout.change.empty:
+        yield Evidence(change=checkout.change, symbols=())
+        return
+    with ExitStack() as stack:
+        yield from Measurement(checkout, options, stack).steps()
+
+
+class Measurement:
+    """The heavy libraries are imported where they are needed, by when the suite is already running."""
+
+    def __init__(self, checkout: Checkout, options: Options, stack: ExitStack) -> None:
+        self.checkout = checkout
+        self.options = options
+        self.watch = TreeWatch(checkout)
+        self.code = read_changed_code(checkout)
+        self.evidence = Evidence(change=checkout.change, gaps=tuple(self.code.gaps))
+        self.engine: Engine | None = None
+        try:
+            self.engine = stack.enter_context(start_engine(checkout, self.code.symbols, options))
+            self.watch.keep_copies(self.engine.launcher.scratch.folder / "uncommitted")
+        except UnmeasurableError as error:
+            self._add_suite_gap(error)
+
+    def steps(self) -> Iterator[Evidence]:
+        self._static()
+        yield self.evidence
+        from tracegate_validation.covered.measurement import CoverageMeter
+
+        meter = CoverageMeter(self.checkout, self.code.symbols)
+        if self.options.coverage_report and self.code.symbols:
+            self._add_coverage(meter.supplied(self.options.coverage_report))
+            yield self.evidence
+        candidates = self._candidates(meter.excluded)
+        suppressed = [as_evidence(candidate) for candidate in candidates or () if candidate.suppressed]
+        clean = self._suite([candidate for candidate in candidates or () if not candidate.suppressed], meter)
+        yield self.evidence
+        self._integrity(clean, suppressed)
+        yield self.evidence
+        if clean and not clean.failures and candidates is not None:
+            yield from self._mutants(candidates, suppressed)
+        self._verify_tree()
+        yield self.evidence
+
+    def _add(self, *gaps: Gap, **measured: object) -> None:
+        self.evidence = self.evidence.adding(*gaps, **measured)
+
+    def _update_symbols(self, field: str, values: Mapping[str, object]) -> None:
+        symbols = self.evidence.symbols or ()
+        self._add(symbols=tuple(each.model_copy(update={field: values.get(each.id)}) for each in symbols))
+
+    def _static(self) -> None:
+        from tracegate_validation.complexity import complexity, function_complexity
+        from tracegate_validation.duplication import find_duplicates
+
+        symbols = tuple(
+            Symbol(
+                id=symbol.id,
+                path=symbol.source.path,
+                line=symbol.line,
+                changed_lines=tuple(sorted(symbol.changed_lines)),
+                complexity=complexity(symbol),
+                base_complexity=function_complexity(symbol.before) if symbol.before else None,
+            )
+            for symbol in self.code.symbols
+        )
+        floor = min(DUPLICATE_FLOOR, self.checkout.policy.duplication.limit)
+        duplicates = find_duplicates(self.checkout, self.code, floor, self.options.use_cache)
+        self._add(symbols=symbols, duplicates=tuple(duplicates))
+
+    def _candidates(self, excluded: Mapping[str, frozenset[int]]) -> list[Candidate] | None:
+        try:
+            return mutants_of(self.code.symbols, excluded, self.checkout.policy.legacy)
+        except UnmeasurableError as error:
+            self._add(Gap.of(error, ["discrimination"]))
+            return None
+
+    def _suite(self, candidates: list[Candidate], meter: "CoverageMeter") -> CleanRun | None:
+        """The clean run, if it came to its end."""
+        if self.engine is None:
+            return None
+        clean = self.engine.run_suite(candidates)
+        altered = [path for path, *_ in clean.notes(notes.ALTERED)]
+        self.watch.excuse(altered, ran_programs=bool(clean.notes(notes.PROGRAM)))
+        if clean.failures or not clean.problem:
+            outcomes = [record.outcome for record in clean.book.records.values()]
+            skipped = outcomes.count("skipped") + outcomes.count("xfailed")
+            self._add(suite=Suite(passed=outcomes.count("passed"), skipped=skipped, failures=tuple(clean.failures)))
+        if clean.problem:
+            self._add_suite_gap(clean.problem)
+            return None
+        if not self.options.coverage_report:
+            self._add_coverage(meter.traced(clean.book.arcs, list(self.engine.targets)))
+        if clean.failures and self.code.symbols:
+            self._add(SUITE_FAILS)
+        return clean
+
+    def _add_suite_gap(self, error: UnmeasurableError) -> None:
+        traced = () if self.options.coverage_report else ("coverage", "crap")
+        self._add(Gap.of(error, ("tests", *traced, "discrimination") if self.code.symbols else ("tests",)))
+
+    def _add_coverage(self, figures: "Figures") -> None:
+        self._update_symbols("coverage", figures.coverage)
+        self._add(*figures.gaps)
+
+    def _integrity(self, clean: CleanRun | None, suppressed: list[Mutant]) -> None:
+        from tracegate_validation.integrity import harness_edits
+
+        engine = self.engine if clean else None
+        run, rerunner = (engine.summary(), engine.rerunner()) if engine else (None, None)
+        self._add(harness_edits=tuple(harness_edits(self.checkout, self.code, run, rerunner, suppressed)))
+
+    def _mutants(self, candidates: list[Candidate], suppressed: list[Mutant]) -> Iterator[Evidence]:
+        assert self.engine is not None
+        settled = {mutant.id: mutant for mutant in suppressed}
+        # A symbol's share of kills is known only when all its mutants are, unless every one must be killed.
+        each_counts = self.options.fail_fast and self.checkout.policy.discrimination.min == 100
+        for candidate, fate in self.engine.run_mutants():
+            settled[candidate.id] = as_evidence(candidate, fate)
+            self.options.progress("Running mutants", len(settled) - len(suppressed), len(candidates) - len(suppressed))
+            if each_counts and fate.status in {Status.SURVIVED, Status.UNCOVERED}:
+                self._add(mutants=tuple(settled[each.id] for each in candidates if each.id in settled))
+                yield self.evidence
+        self._add(mutants=tuple(settled[candidate.id] for candidate in candidates))
+        self._update_symbols("mutated", {symbol.id: True for symbol in self.code.symbols})
+
+    def _verify_tree(self) -> None:
+        try:
+            self.watch.verify()
+        except UnmeasurableError as error:
+            # Nothing that ran can be trusted to be about one version of the files, a FAIL included.
+            change = self.checkout.change.model_copy(update={"known": False})
+            self.evidence = Evidence(change=change, gaps=(Gap.of(error, EVERYTHING),))

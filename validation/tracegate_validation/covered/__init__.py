@@ -1,0 +1,1 @@
+"""How much of each changed symbol the tests run."""

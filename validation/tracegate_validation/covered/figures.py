@@ -1,0 +1,41 @@
+"""A symbol's share of its file's statements and branches."""
+
+from tracegate_contracts.evidence import Coverage
+from tracegate_validation.covered.outline import Executed, Outline
+from tracegate_validation.definitions import definitions
+from tracegate_validation.statements import Function
+from tracegate_validation.symbols import ChangedSymbol
+
+
+def coverage_of(symbol: ChangedSymbol, outline: Outline, executed: Executed) -> Coverage | None:
+    """None if the symbol has branches, and they were not measured."""
+    lines = _region(symbol)
+    statements = sorted(outline.statements & lines)
+    branches = sorted(branch for branch in outline.branches if branch[0] in lines - _def_line(symbol))
+    if branches and executed.branches is None:
+        return None
+    return Coverage(
+        statements=tuple(statements),
+        missing_statements=tuple(line for line in statements if line not in executed.lines),
+        branches=tuple(branches),
+        missing_branches=tuple(
+            branch for branch in branches if branch in outline.demanded and branch not in (executed.branches or ())
+        ),
+    )
+
+
+def _region(symbol: ChangedSymbol) -> frozenset[int]:
+    if symbol.definition is None:
+        return symbol.changed_lines
+    node = symbol.definition.node
+    nested = [each.node for each in definitions(symbol.source) if node in each.parents]
+    return _body(node).difference(*map(_body, nested))
+
+
+def _body(node: Function) -> frozenset[int]:
+    return frozenset(range(node.body[0].lineno, (node.end_lineno or node.lineno) + 1))
+
+
+def _def_line(symbol: ChangedSymbol) -> set[int]:
+    """In `def f(): return 1`, coverage.py takes defining it and leaving it for two branches. Neither is a choice."""
+    return {symbol.line} if symbol.definition else set()

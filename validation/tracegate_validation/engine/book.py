@@ -1,0 +1,89 @@
+"""What the clean run showed: which tests ran which changed lines, and what they cost."""
+
+import threading
+from collections.abc import Iterable, Set
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from tracegate_validation.engine.launcher import Event
+from tracegate_validation.engine.runs import Outcome
+from tracegate_validation.probe.tracing import Arc
+
+# A kind, a target's index and a line.
+Point = tuple[str, int, int]
+LINE = "line"
+ENTRY = "entry"  # the function that starts at the line was called
+DEFAULTS = "defaults"  # its defaults were looked at
+
+
+def points(arcs: Iterable[Arc]) -> frozenset[Point]:
+    return frozenset(
+        (LINE if start else ENTRY if end > 0 else DEFAULTS, index, abs(end))
+        for index, start, end in arcs
+        if end > 0 or not start
+    )
+
+
+class Record(NamedTuple):
+    position: int
+    outcome: Outcome | None
+    seconds: float
+    trace: int
+
+
+@dataclass
+class Book:
+    """The clean run's thread writes it while mutants already read it."""
+
+    records: dict[str, Record] = field(default_factory=dict)
+    arcs: set[Arc] = field(default_factory=set)
+    at_import: frozenset[Point] = frozenset()
+    # Reached in a fixture wider than a function, or in a child process: the result may serve other tests.
+    shared: frozenset[Point] = frozenset()
+    # Tests that write outside their temporary folder, use a port or start a program.
+    contending: set[str] = field(default_factory=set)
+    first_contention: float = float("inf")
+    fixture_seconds: float = 0.0
+    # Tests that take the same way through the changed code share a trace.
+    _traces: list[frozenset[Point]] = field(default_factory=lambda: [frozenset()])
+    _tests: list[list[str]] = field(default_factory=lambda: [[]])
+    _lock: threading.Lock = field(default_factory=threading.Lock)
+
+    def add_import(self, arcs: Iterable[Iterable[int]]) -> None:
+        self.at_import |= self._add_arcs(arcs)
+
+    def add_test(self, event: Event) -> None:
+        with self._lock:
+            if "arcs" in event:
+                self._traces.append(self._add_arcs(event["arcs"]))
+                self._tests.append([])
+            if "shared" in event:
+                self.shared |= self._add_arcs(event["shared"])
+                self.fixture_seconds += event["fixture_seconds"]
+            if "contends_from" in event:
+                self.contending.add(event["id"])
+                self.first_contention = min(self.first_contention, event["contends_from"])
+            self.records[event["id"]] = Record(len(self.records), event["outcome"], event["seconds"], event["trace"])
+            self._tests[event["trace"]].append(event["id"])
+
+    def _add_arcs(self, listed: Iterable[Iterable[int]]) -> frozenset[Point]:
+        arcs = [(index, start, end) for index, start, end in listed]
+        self.arcs.update(arcs)
+        return points(arcs)
+
+    def reaching(self, spot: Set[Point]) -> list[list[str]]:
+        """The tests that reach the spot, grouped by trace."""
+        with self._lock:
+            return [list(tests) for trace, tests in zip(self._traces, self._tests, strict=True) if spot & trace]
+
+    def in_file(self, index: int) -> set[Point]:
+        with self._lock:
+            return {point for trace in self._traces for point in trace if point[1] == index}
+
+    def tests(self) -> list[str]:
+        with self._lock:
+            return list(self.records)
+
+    def seconds(self, test: str) -> float:
+        record = self.records.get(test)
+        return record.seconds if record else 0.0

@@ -1,0 +1,138 @@
+"""One collection, and one run of the whole suite on the code as it is."""
+
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from tracegate_contracts.errors import UnmeasurableError
+from tracegate_contracts.evidence import FailedTest
+from tracegate_validation.engine import problems
+from tracegate_validation.engine.book import Book
+from tracegate_validation.engine.launcher import Event, Launcher, Running, Selection, Way
+from tracegate_validation.options import Progress
+from tracegate_validation.probe import notes
+
+# How long pytest may take over its last steps, such as stopping a container that a plugin started.
+TEARDOWN_SECONDS = 20
+
+
+@dataclass
+class CleanRun:
+    launcher: Launcher
+    timeout: float
+    progress: Progress
+    plain: bool = False
+    book: Book = field(default_factory=Book)
+    collected: list[str] | None = None
+    failures: list[FailedTest] = field(default_factory=list)
+    problem: UnmeasurableError | None = None
+    ways: set[Way] = field(default_factory=lambda: {Way.FRESH})
+    # Targets that a swap cannot be trusted with, and those that were loaded before the forks.
+    foreign: frozenset[int] = frozenset()
+    preloaded: frozenset[int] = frozenset()
+    loaded: frozenset[int] = frozenset()
+    import_contends: bool = False
+    collection_seconds: float = 0.0
+    peak_bytes: int = 0
+    module_files: list[str] = field(default_factory=list)
+    reads: set[str] = field(default_factory=set)
+    _jobs: list[Running] = field(default_factory=list)
+    _running_test: str | None = None
+
+    def run(self) -> None:
+        self._started = time.monotonic()
+        try:
+            root = self._start(Way.FRESH)
+            self._collect(root)
+            self._run_tests(self._start(Way.AFTER_COLLECTION) if Way.AFTER_COLLECTION in self.ways else root)
+        except UnmeasurableError as error:
+            self.problem = error
+
+    def notes(self, kind: str) -> list[list[Any]]:
+        return [note for job in self._jobs for note in job.notes(kind)]
+
+    def close(self) -> None:
+        self.launcher.retire(Way.BEFORE_IMPORT, Way.AFTER_COLLECTION)
+        # A process that only served forks is waiting to finish. Any other is still busy, and is killed.
+        serves = Way.AFTER_COLLECTION in self.ways
+        for job in reversed(self._jobs):
+            job.end(TEARDOWN_SECONDS * serves)
+
+    def _start(self, way: Way) -> Running:
+        job = self.launcher.job(trace=True, plain=self.plain)
+        self._jobs.append(self.launcher.start(way, job, Selection(), serve=way is Way.FRESH))
+        return self._jobs[-1]
+
+    def _events(self, job: Running) -> Iterator[Event]:
+        for event in job.events():
+            if time.monotonic() - self._started > self.timeout:
+                raise problems.timed_out(self.timeout, self._running_test)
+            if event:
+                yield event
+
+    def _collect(self, root: Running) -> None:
+        self.progress("Collecting the tests", 0, 0)
+        for event in self._events(root):
+            if event["event"] == "serving":
+                self.ways.add(Way.BEFORE_IMPORT)
+            elif event["event"] == "collection-failed":
+                raise problems.collection_failed(self.launcher.python, event["errors"])
+            elif event["event"] == "collected":
+                return self._note_collection(root, event)
+        root.end(grace=1)
+        raise problems.did_not_start(self.launcher.python, root.log(), root.process.poll() if root.process else None)
+
+    def _note_collection(self, root: Running, event: Event) -> None:
+        self.collection_seconds = time.monotonic() - self._started
+        if event["can_fork"]:
+            self.ways.add(Way.AFTER_COLLECTION)
+        if in_children := root.notes(notes.ARC):
+            # A child process ran changed code, perhaps before the first import. Only a fresh start repeats that.
+            self.ways.discard(Way.BEFORE_IMPORT)
+        self.book.add_import([*event["arcs"], *in_children])
+        self.foreign = frozenset(event["foreign"])
+        self.preloaded = frozenset(index for [index] in root.notes(notes.LOADED))
+        self.import_contends = bool(root.notes(notes.CONTENDS))
+        self.reads.update(event["reads"])
+        self.collected = event["tests"]
+
+    def _run_tests(self, job: Running) -> None:
+        collected = self.collected or []
+        done = None
+        for event in self._events(job):
+            self._running_test = event.get("next", self._running_test)
+            if event["event"] == "test":
+                self._note_test(event)
+                self.progress("Running the tests", len(self.book.records), len(collected))
+            elif event["event"] == "done":
+                done = event
+                break
+        if job.process is None or done:
+            job.end(TEARDOWN_SECONDS)
+        self._require_results(collected, done)
+
+    def _note_test(self, event: Event) -> None:
+        self.book.add_test(event)
+        if event.get("starved"):
+            raise problems.out_of_resources(event["id"], event["message"])
+        if event["outcome"] == "failed":
+            path, line = event["id"].partition("::")[0], event["line"]
+            failure = FailedTest(id=event["id"], path=path, line=line and line + 1, message=event["message"])
+            self.failures.append(failure)
+
+    def _require_results(self, collected: list[str], done: Event | None) -> None:
+        records = self.book.records
+        missing = [test for test in collected if test not in records or records[test].outcome is None]
+        if done is None:
+            raise problems.unfinished(
+                missing, f"The test process ended abruptly in {self._running_test or 'its last steps'}."
+            )
+        if missing or (done["error"] and not self.failures):
+            raise problems.unfinished(missing, done["error"] or "pytest collected it, and never called it.")
+        if not self.failures and not any(record.outcome == "passed" for record in records.values()):
+            raise problems.no_tests(len(records))
+        self.loaded = frozenset(index for [index] in self.notes(notes.LOADED))
+        self.peak_bytes = done["peak_bytes"]
+        self.module_files = done["loaded"]
+        self.reads.update(done["reads"], (path for [path] in self.notes(notes.READ)))

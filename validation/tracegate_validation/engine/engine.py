@@ -1,0 +1,94 @@
+"""The engine as a whole: it owns every thread and process of a check, and ends them all."""
+
+import os
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+
+from tracegate_validation.checkout import Checkout
+from tracegate_validation.engine import problems
+from tracegate_validation.engine.clean_run import CleanRun
+from tracegate_validation.engine.interpreter import environment_for, find_interpreter
+from tracegate_validation.engine.launcher import Launcher
+from tracegate_validation.engine.mutants import Trials, all_cores
+from tracegate_validation.engine.rerunner import FreshRerunner
+from tracegate_validation.engine.runs import SuiteRun
+from tracegate_validation.engine.scratch import Scratch
+from tracegate_validation.engine.suite import Suite
+from tracegate_validation.engine.targets import targets
+from tracegate_validation.engine.trial import Fate
+from tracegate_validation.mutation.candidate import Candidate
+from tracegate_validation.options import Options
+from tracegate_validation.probe import notes
+from tracegate_validation.probe.job import Target
+from tracegate_validation.symbols import ChangedSymbol
+from tracegate_validation.trees import SYMLINK
+
+
+@dataclass
+class Engine:
+    launcher: Launcher
+    targets: dict[str, Target]
+    suite: Suite
+    pool: ThreadPoolExecutor
+    jobs: int
+    _trials: Trials | None = None
+
+    def run_suite(self, candidates: Sequence[Candidate]) -> CleanRun:
+        """Wait for the suite, and meanwhile start on the mutants."""
+        self._trials = Trials(candidates, self.suite.first, self.targets)
+        self._trials.start_early(self.pool, self.jobs - 1, self.suite.finished)
+        clean = self.suite.confirmed()
+        if clean is not self._trials.clean:
+            self._trials = Trials(candidates, clean, self.targets)
+        if clean.problem is None:
+            unloaded = [path for index, path in enumerate(self.targets) if index not in clean.loaded]
+            namesakes = dict(map(tuple, clean.notes(notes.NAMESAKE)))
+            clean.problem = problems.other_copy(self.launcher.repository, unloaded, namesakes)
+        return clean
+
+    def run_mutants(self) -> Iterator[tuple[Candidate, Fate]]:
+        assert self._trials is not None
+        return self._trials.settle(self.pool)
+
+    def summary(self) -> SuiteRun:
+        clean, root = self.suite.clean, f"{self.launcher.repository}/"
+        files = {os.path.abspath(file) for file in clean.module_files}
+        return SuiteRun(
+            outcomes={test: record.outcome for test, record in clean.book.records.items() if record.outcome},
+            loaded=frozenset(file.removeprefix(root) for file in files if file.startswith(root)),
+        )
+
+    def rerunner(self) -> FreshRerunner:
+        return FreshRerunner(self.launcher, self.suite.clean.timeout)
+
+
+@contextmanager
+def start_engine(checkout: Checkout, symbols: Sequence[ChangedSymbol], options: Options) -> Iterator[Engine]:
+    """The suite starts at once, in the background."""
+    repository, rules = checkout.repository, checkout.policy.tests
+    python = find_interpreter(options.python, checkout.project_dir, repository.root)
+    env = environment_for(python, repository, checkout.folder)
+    links = [path for path, entry in checkout.work.entries.items() if entry.mode == SYMLINK]
+    traced = targets(symbols, repository.root, links)
+    jobs = options.jobs or all_cores()
+    with ExitStack() as stack:
+        scratch = Scratch()
+        stack.callback(scratch.close)
+        # Not in the work tree, and kept if it can be: Hypothesis takes a second to build its Unicode tables.
+        storage = repository.state_dir / "cache" if options.use_cache else scratch.folder
+        env["HYPOTHESIS_STORAGE_DIRECTORY"] = str(storage / ".hypothesis")
+        launcher = Launcher(python, checkout.project_dir, repository.root, env, rules.args, [*traced.values()], scratch)
+        engine = Engine(
+            launcher, traced, Suite(launcher, rules.timeout, options.progress), ThreadPoolExecutor(jobs), jobs
+        )
+        stack.callback(_stop, engine)
+        yield engine
+
+
+def _stop(engine: Engine) -> None:
+    engine.launcher.stopped.set()
+    engine.pool.shutdown(cancel_futures=True)
+    engine.suite.finished.wait()
+    engine.suite.clean.close()

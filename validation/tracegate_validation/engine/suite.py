@@ -1,0 +1,59 @@
+"""The suite's own result, told apart from any that the gate's machinery caused."""
+
+import threading
+from collections.abc import Sequence
+
+from tracegate_validation.engine.clean_run import CleanRun
+from tracegate_validation.engine.launcher import Launcher, Selection, Way
+from tracegate_validation.engine.watch import End, Limits, follow
+from tracegate_validation.options import Progress
+
+# Tracing or a fork could have caused these, so a plain run gets the last word.
+DOUBTFUL = frozenset({"collection-error", "pytest-failed", "suite-unfinished"})
+MOST_RERUN = 20
+
+
+class Suite:
+    """Runs in a thread of its own, so that the gate can work meanwhile."""
+
+    def __init__(self, launcher: Launcher, timeout: float, progress: Progress) -> None:
+        self.first = self.clean = CleanRun(launcher, timeout, progress)
+        self.finished = threading.Event()
+        self._error: BaseException | None = None
+        threading.Thread(target=self._run, daemon=True).start()
+
+    def result(self) -> CleanRun:
+        self.finished.wait()
+        if self._error:
+            raise self._error
+        return self.clean
+
+    def _run(self) -> None:
+        try:
+            self.first.run()
+        except BaseException as error:
+            self._error = error
+        finally:
+            self.finished.set()
+
+    def confirmed(self) -> CleanRun:
+        """The clean run; or a plain one, if the first went wrong in a way that plain pytest does not."""
+        first = self.result()
+        if first.failures and self._fails_again(Way.FRESH, [test.id for test in first.failures], plain=True):
+            return first
+        if first.failures and not self._fails_again(min(first.ways - {Way.BEFORE_IMPORT}), [first.failures[0].id]):
+            # Neither way fails now, so it was the order of the tests or chance, and a plain run can meet that too.
+            first.failures[0] = first.failures[0].model_copy(update={"passed_again": True})
+        elif first.failures or (first.problem and first.problem.code in DOUBTFUL):
+            first.close()
+            self.clean = CleanRun(first.launcher, first.timeout, first.progress, plain=True)
+            self.clean.run()
+        return self.clean
+
+    def _fails_again(self, way: Way, tests: Sequence[str], plain: bool = False) -> bool:
+        first = self.first
+        first.progress("Confirming the failures", 0, 0)
+        job = first.launcher.job(trial=True, plain=plain, trace=not plain)
+        limits = Limits(usual=lambda test: first.timeout / 10, memory_bytes=1 << 62)
+        result = follow(first.launcher.start(way, job, Selection(tests[:MOST_RERUN])), limits)
+        return result.end is not End.PASSED or not result.passed

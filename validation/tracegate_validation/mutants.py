@@ -1,0 +1,65 @@
+"""A change's mutants: the candidates before the tests, and the evidence after."""
+
+import ast
+from collections.abc import Mapping, Sequence
+
+from tracegate_contracts.errors import UnmeasurableError
+from tracegate_contracts.evidence import Mutant, Status
+from tracegate_validation.engine.trial import Fate
+from tracegate_validation.mutation.candidate import Candidate
+from tracegate_validation.mutation.patch import excerpt, patch
+from tracegate_validation.statements import head_parts
+from tracegate_validation.symbols import ChangedSymbol
+
+MAX_MUTANTS = 20_000
+MOST_WITNESSES = 3
+
+
+def mutants_of(
+    symbols: Sequence[ChangedSymbol], excluded: Mapping[str, frozenset[int]], legacy: bool
+) -> list[Candidate]:
+    if not symbols:
+        return []
+    # Counting is quick where making them is not.
+    _within_limit(sum(_at_least(symbol, legacy) for symbol in symbols))
+    from tracegate_validation.mutation.generate import candidates
+
+    found = candidates(symbols, excluded, legacy)
+    _within_limit(len(found))
+    return found
+
+
+def _at_least(symbol: ChangedSymbol, legacy: bool) -> int:
+    nodes = (node for statement in symbol.judged for part in head_parts(statement.node) for node in ast.walk(part))
+    sites = (node for node in nodes if isinstance(node, ast.Constant | ast.BinOp | ast.Compare))
+    return sum(not legacy or site.lineno in symbol.edited_lines for site in sites)
+
+
+def _within_limit(count: int) -> None:
+    if count > MAX_MUTANTS:
+        raise UnmeasurableError(
+            "past-limit",
+            "The change has too many mutants to run.",
+            f"It has at least {count:,}; the limit is {MAX_MUTANTS:,}.",
+            "Split the change. If it is generated code or a table, have `exclude` in the base's policy name it.",
+        )
+
+
+def as_evidence(candidate: Candidate, fate: Fate | None = None) -> Mutant:
+    """Without a fate, it is a suppressed one."""
+    fate = fate or Fate(Status.SUPPRESSED, note=candidate.suppressed)
+    return Mutant(
+        id=candidate.id,
+        symbol=candidate.symbol.id,
+        line=candidate.line,
+        status=fate.status,
+        killed_by=fate.killed_by,
+        patch=patch(candidate),
+        operator=candidate.operator,
+        description=candidate.description,
+        excerpt=excerpt(candidate),
+        on_changed_line=candidate.on_changed_line,
+        note=fate.note,
+        ran_by=fate.ran_by[:MOST_WITNESSES],
+        ran_by_count=len(fate.ran_by),
+    )

@@ -1,0 +1,63 @@
+"""Getting the probe into the Python programs that tests start, even with an environment of their own making."""
+
+import os
+import sys
+from collections.abc import Mapping
+from typing import Any
+
+BOOT = os.path.join(os.path.dirname(os.path.abspath(__file__)), "boot")
+JOB_VARIABLE = "TRACEGATE_JOB"
+# Flags that make Python ignore PYTHONPATH, and what does the rest of their work.
+ISOLATING = {"-E": [], "-I": ["-s", "-P"] if sys.version_info >= (3, 11) else ["-s"]}
+
+
+def is_python(program: str) -> bool:
+    if os.path.basename(program).startswith("python"):
+        return True
+    try:
+        with open(program if "/" in program else os.path.join(os.path.dirname(sys.executable), program), "rb") as file:
+            first_line = file.readline(512)
+    except (OSError, ValueError):
+        return False
+    return first_line.startswith(b"#!") and b"python" in first_line
+
+
+def with_probe(env: Mapping[str, str], folder: str) -> dict[str, str]:
+    path = env.get("PYTHONPATH", "")
+    if BOOT not in path.split(os.pathsep):
+        path = BOOT + (path and os.pathsep + path)
+    return {JOB_VARIABLE: folder, **env, "PYTHONPATH": path}
+
+
+class Children:
+    def __init__(self) -> None:
+        import subprocess
+
+        self.folder = ""
+        usual = subprocess.Popen._execute_child  # type: ignore[attr-defined]
+
+        def execute_child(popen: Any, args: Any, program: Any, *rest: Any) -> None:
+            preexec, close, passed, cwd, env, *others = rest
+            args, env = self._prepare(args, env)
+            usual(popen, args, program, preexec, close, passed, cwd, env, *others)
+
+        subprocess.Popen._execute_child = execute_child  # type: ignore[attr-defined]
+
+    def use(self, folder: str) -> None:
+        self.folder = folder
+        os.environ.update(with_probe({"PYTHONPATH": os.environ.get("PYTHONPATH", "")}, folder))
+
+    def _prepare(self, args: Any, env: Any) -> tuple[Any, Any]:
+        words = [args] if isinstance(args, str | bytes | os.PathLike) else list(args)
+        if not words or not (is_python(os.fsdecode(words[0])) or "python" in os.fsdecode(words[0])):
+            return args if len(words) == 1 and words[0] is args else words, env
+        variables = {
+            os.fsdecode(name): os.fsdecode(value) for name, value in (os.environ if env is None else env).items()
+        }
+        if len(words) > 1 and words[1] in ISOLATING:
+            words[1:2] = ISOLATING[words[1]]
+            variables = {name: value for name, value in variables.items() if not name.startswith("PYTHON")}
+        # A copy of the environment from before the fork names the job that this one was forked from.
+        if os.path.dirname(variables.get(JOB_VARIABLE, "")) == os.path.dirname(self.folder):
+            del variables[JOB_VARIABLE]
+        return args if words[0] is args else words, with_probe(variables, self.folder)

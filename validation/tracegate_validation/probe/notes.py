@@ -1,0 +1,46 @@
+"""A job's notes: lines that any of its processes appends at once, so that they outlive a crash."""
+
+import io
+import json
+import os
+from typing import Any
+
+CREATED = "created"  # a path that did not exist
+ALTERED = "altered"  # a path that existed, and its backup if one was made
+REFUSED = "refused"  # a path that a mutant was kept from altering
+CONTENDS = "contends"  # something that jobs side by side could collide on
+PROGRAM = "program"  # a program that the probe cannot follow into
+READ = "read"  # a file that was opened for reading, or a folder that was listed
+ARC = "arc"  # an arc traced in a child process
+NAMESAKE = "namesake"  # a module, loaded from elsewhere, whose file is named like a changed one
+LOADED = "loaded"  # a changed file that was imported or run
+BYPASSED = "bypassed"  # the original of an overlaid file was run after all
+
+
+class Notes:
+    # Bound here, where a test that fakes the file system or patches `json` does not look.
+    _open = io.FileIO
+    _encode = json.JSONEncoder().encode
+
+    def __init__(self, folder: str) -> None:
+        self.path = os.path.join(folder, "notes")
+        self._offset = 0
+
+    def add(self, *note: object) -> None:
+        # Opened each time, since a test or a daemon may close every descriptor.
+        with self._open(self.path, "a") as file:
+            file.write(self._encode(note).encode() + b"\n")
+
+    def fresh(self) -> list[list[Any]]:
+        """The whole lines added since the last call."""
+        try:
+            with self._open(self.path) as file:
+                file.seek(self._offset)
+                lines = file.readall().split(b"\n")[:-1]
+        except FileNotFoundError:
+            return []
+        self._offset += sum(len(line) + 1 for line in lines)
+        return [json.loads(line) for line in lines if line.endswith(b"]")]
+
+    def pending(self, _size: Any = os.stat) -> bool:
+        return bool(_size(self.path).st_size > self._offset)

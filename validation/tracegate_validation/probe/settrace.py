@@ -1,0 +1,139 @@
+"""Tracing before Python 3.12. `sys.settrace` slows everything down, so a call atop each scope switches it on."""
+
+import ast
+import builtins
+import opcode
+import sys
+import threading
+from collections.abc import Callable
+from types import CodeType, FrameType
+from typing import Any
+
+from .targets import Targets
+from .tracing import FUNCTION, Arc, Tracer, nested_codes
+
+PROLOGUE = "__tracegate__"
+RESUMABLE = 0x20 | 0x80 | 0x200  # a generator, a coroutine or both
+
+
+class SettraceTracer(Tracer):
+    # Bound here, since a test may patch them in `sys`.
+    _set, _get, _frame = staticmethod(sys.settrace), staticmethod(sys.gettrace), staticmethod(sys._getframe)
+
+    def __init__(self, targets: Targets) -> None:
+        super().__init__(targets)
+        # A generator is resumed without passing its top again, so tracing stays on until the test ends, or for good.
+        self._for_this_test = self._for_good = self._in_threads = False
+        self._on_call = self._call
+        setattr(builtins, PROLOGUE, bool)
+
+    def start(self) -> None:
+        self.on = True
+        setattr(builtins, PROLOGUE, self._enter)
+        self._resume()
+
+    def stop(self) -> None:
+        if self.on:
+            self.on = False
+            setattr(builtins, PROLOGUE, bool)
+            threading.settrace(None)  # type: ignore[arg-type, unused-ignore]
+            self._set(None)
+
+    def _resume(self) -> None:
+        if self.on and self._in_threads:
+            threading.settrace(self._on_call)
+        if self.on and self._for_good:
+            self._set(self._on_call)
+
+    def prepare(self, source: bytes, path: str) -> bytes | ast.Module:
+        return _with_prologues(ast.parse(source, path), self.targets.scopes(path))
+
+    def watch(self, code: CodeType, prepared: bool) -> None:
+        traced = [inner for inner in nested_codes(code) if self.targets.traced(inner) is not None]
+        self._for_good |= bool(traced) and not prepared
+        self._in_threads |= self._for_good or any(inner.co_flags & RESUMABLE for inner in traced)
+        self._resume()
+
+    def take(self, lasting: bool = False) -> set[Arc]:
+        if self._for_this_test:
+            self._for_this_test = False
+            self._for_good |= lasting
+            self._set(None)
+        self._resume()
+        return super().take()
+
+    def _enter(self) -> None:
+        frame = self._frame(1)
+        resumable = bool(frame.f_code.co_flags & RESUMABLE)
+        self._for_this_test |= resumable
+        outer = self._get()
+        if outer is not self._on_call and (index := self.targets.traced(frame.f_code)) is not None:
+            frame.f_trace = self._follow(frame, index, None if resumable else lambda: self._leave(outer))
+            frame.f_trace(frame, "line", None)
+            self._set(self._on_call)
+
+    def _leave(self, outer: Any) -> None:
+        if not (self._for_this_test or self._for_good):
+            self._set(outer)
+
+    def _call(self, frame: FrameType, event: str, arg: object) -> Any:
+        index = self.targets.traced(frame.f_code) if self.targets.known.get(frame.f_code.co_filename, 0) >= 0 else None
+        return None if index is None else frame.f_trace or self._follow(frame, index, None)
+
+    def _follow(self, frame: FrameType, index: int, leave: Callable[[], None] | None) -> Any:
+        code = frame.f_code
+        last = -code.co_firstlineno
+        if code.co_flags & FUNCTION:
+            self.arcs.add((index, 0, code.co_firstlineno))
+
+        def step(frame: FrameType, event: str, arg: object) -> None:
+            nonlocal last
+            if event == "line":
+                line = frame.f_lineno or last
+                self.arcs.add((index, last, line))
+                last = line
+            elif event == "return" and not _is_suspending(frame):
+                self.arcs.add((index, last, -code.co_firstlineno))
+                if leave:
+                    leave()
+
+        return step
+
+
+def _is_suspending(frame: FrameType) -> bool:
+    if not frame.f_code.co_flags & RESUMABLE:
+        return False
+    here, following = (frame.f_code.co_code + b"\0\0")[frame.f_lasti : frame.f_lasti + 3 : 2]
+    return here == opcode.opmap["YIELD_VALUE"] or following == opcode.opmap.get("YIELD_FROM")
+
+
+def _with_prologues(tree: ast.Module, scopes: set[tuple[int, str]]) -> ast.Module:
+    if (1, "<module>") in scopes:
+        _add_prologue(tree.body)
+    pending: list[ast.AST] = [tree]
+    while pending:
+        node = pending.pop()
+        for block in ("body", "handlers", "cases", "orelse", "finalbody"):
+            pending.extend(getattr(node, block, ()))
+        if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
+            first_line = min(part.lineno for part in (node, *node.decorator_list))
+            if (first_line, node.name) in scopes:
+                _add_prologue(node.body)
+    return tree
+
+
+def _add_prologue(body: list[ast.stmt]) -> None:
+    position = 0
+    while position < len(body) and _must_come_first(body[position]):
+        position += 1
+    # It takes the place of the next statement, so that no line runs that would not have.
+    neighbour = body[min(position, len(body) - 1)]
+    call = ast.Expr(ast.Call(ast.Name(PROLOGUE, ast.Load()), [], []))
+    for node in ast.walk(call):
+        ast.copy_location(node, (getattr(neighbour, "decorator_list", None) or [neighbour])[0])
+    body.insert(position, call)
+
+
+def _must_come_first(node: ast.stmt) -> bool:
+    is_docstring = isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
+    return is_docstring or (isinstance(node, ast.ImportFrom) and node.module == "__future__")
