@@ -1,7 +1,7 @@
 """One case, as a reviewer needs it: the question, the diff that matters, what passed, and the commands."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from typing import Any, TextIO
 
 from rich.text import Text
@@ -17,11 +17,12 @@ from tracegate_envelope.tally import beyond_review
 
 COLOURS = {Verdict.PASS: "green", Verdict.FAIL: "red", Verdict.UNDETERMINED: "yellow"}
 DIFF_COLOURS = {"-": "red", "+": "green", "@": "cyan"}
-HUNK = re.compile(r"@@ -\S+ \+(\d+)(?:,(\d+))? @@")
+HUNK = re.compile(r"@@ -\S+ \+(\d+)")
 READING_ORDER = (Kind.FOREIGN, Kind.PRODUCT, Kind.TEST)
-MOST_FINDINGS = 6
+MOST_FINDINGS = 4
 MOST_EVIDENCE_LINES = 6
-MOST_DIFF_LINES = 36
+MOST_DIFF_LINES = 30
+LINES_ABOVE = 4
 MOST_FILES = 12
 HIDDEN = "Any other reviewer's decision is hidden until you have given yours."
 
@@ -140,13 +141,23 @@ def _flagged_first(lines: Sequence[str], findings: Sequence[Finding]) -> list[st
         if line.startswith("@@") or not hunks:
             hunks.append([])
         hunks[-1].append(line)
-    hunks.sort(key=lambda hunk: not any(finding.line in _span(hunk[0]) for finding in findings))
-    return [line for hunk in hunks for line in hunk]
+    pointed_at = {finding.line for finding in findings}
+    places = [(_first_of(pointed_at, hunk), hunk) for hunk in hunks]
+    return [line for index, hunk in sorted(places, key=lambda place: not place[0]) for line in _from(index, hunk)]
 
 
-def _span(header: str) -> range:
-    found = HUNK.match(header)
-    return range(int(found[1]), int(found[1]) + int(found[2] or 1)) if found else range(0)
+def _first_of(numbers: Container[int | None], hunk: Sequence[str]) -> int:
+    """Where in the hunk the first of these lines of the new file is; 0 if it has none."""
+    found = HUNK.match(hunk[0])
+    new = (index for index, line in enumerate(hunk) if line.startswith((" ", "+")))
+    return next((index for number, index in enumerate(new, int(found[1]) if found else 0) if number in numbers), 0)
+
+
+def _from(index: int, hunk: Sequence[str]) -> Sequence[str]:
+    start = index - LINES_ABOVE
+    if len(hunk) <= MOST_DIFF_LINES or start <= LINES_ABOVE:
+        return hunk
+    return [hunk[0], f"... {start - 1} lines above (--full shows all)", *hunk[start:]]
 
 
 def _excerpt(lines: Sequence[str], most: int | None, indent: str) -> Iterator[Text]:

@@ -17,7 +17,7 @@ CARRIED = (
 
 
 class Entry(Model):
-    """What the writer says. The ledger adds the rest of the record."""
+    """What the writer says. It need not be validated: the ledger adds the rest, and validates the record."""
 
     # What it is about: `case/ID`, `mandate/ID`, `policy/BASE:FOLDER` or `ledger`.
     subject: str
@@ -44,9 +44,9 @@ class Entry(Model):
     attachment: str | None = None
     details: dict[str, Any] = Field(default_factory=dict)
 
-    def then(self, transition: str, reason: str, **fields: object) -> "Entry":
+    def then(self, transition: str, reason: str, **fields: Any) -> "Entry":
         carried = {name: getattr(self, name) for name in CARRIED}
-        return Entry.model_validate({**carried, "transition": transition, "reason": reason, **fields})
+        return Entry.model_construct(**{**carried, **fields}, transition=transition, reason=reason)
 
 
 class Record(Entry):

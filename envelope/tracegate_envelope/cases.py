@@ -84,17 +84,19 @@ def subject_of(case: str) -> str:
     return f"case/{case}"
 
 
-def case_entry(report: Report, transition: str, reason: str, **fields: object) -> Entry:
-    facts = {
-        "subject": subject_of(report.case),
-        "case": report.case,
-        "base": report.change.base,
-        "change_digest": report.change.digest,
-        "policy_version": report.policy_version,
-        "verdict": report.verdict,
-        "invariants": report.invariants,
-    }
-    return Entry.model_validate({**facts, "transition": transition, "reason": reason, **fields})
+def case_entry(report: Report, transition: str, reason: str, **fields: Any) -> Entry:
+    return Entry.model_construct(
+        subject=subject_of(report.case),
+        transition=transition,
+        reason=reason,
+        case=report.case,
+        base=report.change.base,
+        change_digest=report.change.digest,
+        policy_version=report.policy_version,
+        verdict=report.verdict,
+        invariants=report.invariants,
+        **fields,
+    )
 
 
 def outline(report: Report, policy: Policy) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """What a reviewer does: see the queue, look at a case, and decide it."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -8,7 +9,7 @@ from typing import NamedTuple
 from tracegate_contracts.errors import UsageError
 from tracegate_contracts.policy import Policy
 from tracegate_contracts.record import Record
-from tracegate_contracts.refusal import RefusedError
+from tracegate_contracts.refusal import LedgerError, RefusedError
 from tracegate_contracts.report import Report
 from tracegate_contracts.review import GivenReview, Outcome, Review
 from tracegate_contracts.verdict import Verdict
@@ -95,7 +96,8 @@ class Desk:
     def note_look(self, opened: Opened, viewer: str | None) -> None:
         """Record what was shown, and so when a review began. A second look at the same adds nothing."""
         findings = {finding.id: finding.verdict for finding in opened.case.report.findings}
-        with self.ledger.writing() as book:
+        # A ledger that cannot be written is no reason to withhold the case.
+        with suppress(LedgerError), self.ledger.writing() as book:
             last = book.history(opened.record.subject, "shown", limit=1)
             if not last or (last[0].actor, last[0].details["findings"]) != (viewer, findings):
                 latest = _find(book, opened.case.report.case)
@@ -120,9 +122,7 @@ class Desk:
         file = None
         try:
             with self.ledger.writing() as book:
-                file = (
-                    write_review(opened.home.root / opened.case.report.change.folder, given) if given.envelope else None
-                )
+                file = write_review(opened.home.root, given) if given.envelope else None
                 state, tally = _record(book, opened, given)
         except BaseException:
             # A review that the ledger does not hold was not given.

@@ -134,7 +134,7 @@ def _on_queue(report: Report, ruling: Ruling, policy: Policy) -> Iterator[str]:
         yield f"The review queue is full (its capacity is {policy.review.capacity}). Check again later, or see {show}."
     elif ruling.state is CaseState.QUEUED:
         if ruling.situation.waiting:
-            yield f"The review's deadline of {format_duration(policy.review.deadline)} has passed. Silence allows nothing."
+            yield f"The review's deadline of {format_duration(policy.review.deadline)} has passed with no decision."
         who = "a reviewer" if ruling.tally.quorum == 1 else f"{ruling.tally.quorum} reviewers"
         yield f"The case waits for {who}: {show}. In another clone, `tracegate review import` its JSON report first."
 

@@ -2,7 +2,7 @@
 
 import traceback
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -80,7 +80,12 @@ def _governing(ledger: Ledger, repository: Repository, named: str | None) -> "Ma
         from tracegate_envelope import mandates
 
         found = mandates.of_work_tree(book, repository) if named is None else mandates.standing_of(book, named)
-    return mandates.revalidate(ledger, found.mandate.id, repository).mandate if found else None
+    if found is None:
+        return None
+    # If git fails, it will again after the tests, and then that becomes a finding.
+    with suppress(UnmeasurableError):
+        mandates.revalidate(ledger, found.mandate.id, repository)
+    return found.mandate
 
 
 def _report(checkout: Checkout, evidence: Evidence, policy_file: Path | None, options: Options) -> Report:

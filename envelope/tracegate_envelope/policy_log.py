@@ -5,7 +5,7 @@ import posixpath
 from collections.abc import Callable, Iterable, Iterator
 from typing import TypeVar
 
-from tracegate_contracts.errors import UsageError
+from tracegate_contracts.errors import UnmeasurableError, UsageError
 from tracegate_contracts.policy import Policy
 from tracegate_contracts.record import Entry
 from tracegate_envelope.cases import written
@@ -46,8 +46,14 @@ def note_policy(book: Book, checkout: Checkout) -> None:
 def _edits(checkout: Checkout, since: str | None) -> list[Commit]:
     repository, folder = checkout.repository, checkout.folder
     span, most = ([f"^{since}"], MOST_COMMITS) if since else ([], MOST_COMMITS_AT_FIRST)
-    touching = commits(repository, [checkout.tip.commit, *span], policy_paths(folder), most)
-    return [commit for commit, _ in altering(repository, touching, lambda tree: policy_at(tree, folder))]
+    try:
+        touching = commits(repository, [checkout.tip.commit, *span], policy_paths(folder), most)
+        edits = [commit for commit, _ in altering(repository, touching, lambda tree: policy_at(tree, folder))]
+    except UnmeasurableError:
+        # A partial clone may lack the history. The change is still recorded, with no author.
+        return []
+    # The first commit of a shallow clone only seems to add everything.
+    return [commit for commit in edits if commit.parent or not (repository.common_dir / "shallow").exists()]
 
 
 def _attributed(entry: Entry, edits: list[Commit]) -> Entry:

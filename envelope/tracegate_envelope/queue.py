@@ -25,14 +25,14 @@ RECENT = 3
 
 def count(book: Book, report: Report, policy: Policy, root: Path, pending: Sequence["GivenReview"] = ()) -> Tally:
     """The case's reviews, in the ledger and in the work tree at `root`. `pending` are about to be recorded."""
-    files = read_reviews(root, report.change.folder, report.case)
+    files = read_reviews(root, report.case)
     return _weighed(report, policy, files, book.history(subject_of(report.case), *REVIEWED), pending)
 
 
 def count_on_branch(book: Book, report: Report, checkout: Checkout, branch: str) -> Tally:
     """As `count`, with the reviews of the branch's earlier changes, so as to say why they no longer count."""
     policy, merged = checkout.policy, checkout.base.entries if report.change.known else None
-    files = read_reviews(checkout.repository.root, checkout.folder, report.case, merged)
+    files = read_reviews(checkout.repository.root, report.case, merged)
     held = book.history(subject_of(report.case), *REVIEWED)
     if report.findings and not (files or held):
         held = [record for record in book.recent(*REVIEWED, limit=RECENT) if _is_recent(record, branch, policy)][-1:]

@@ -24,14 +24,10 @@ class Lapse(NamedTuple):
 
 
 def find_lapse(mandate: Mandate, envelope: Envelope | None, repository: Repository | None) -> Lapse | None:
-    """`repository` is the work tree to look at. With none, only the time and the signature are checked."""
+    """`repository` is the work tree to look at. With none, only the time is checked."""
     if clock.now() >= mandate.expires_at:
         return Lapse(f"It expired at {clock.shown(mandate.expires_at)}.", state=MandateState.EXPIRED)
-    if envelope and Mandate.model_validate(envelope.statement.predicate) != mandate:
-        return Lapse("Its terms are not those that were signed.")
-    if fault := signature_fault(envelope, mandate.granted_by, Policy.model_validate(mandate.policy)):
-        return Lapse(f"Its grant does not count: {fault.explanation}.")
-    return next(_lapses(mandate, repository), None) if repository else None
+    return next(_lapses(mandate, envelope, repository), None) if repository else None
 
 
 def read_plan(root: Path, plan: str) -> str | None:
@@ -41,7 +37,7 @@ def read_plan(root: Path, plan: str) -> str | None:
         return None
 
 
-def _lapses(mandate: Mandate, repository: Repository) -> Iterator[Lapse]:
+def _lapses(mandate: Mandate, envelope: Envelope | None, repository: Repository) -> Iterator[Lapse]:
     base = f"on {mandate.base_name}"
     try:
         checkout = Checkout.within(repository, repository.root / mandate.folder, mandate.base_name)
@@ -50,19 +46,39 @@ def _lapses(mandate: Mandate, repository: Repository) -> Iterator[Lapse]:
         return
     if checkout.policy.version != mandate.policy_version:
         yield _policy_lapse(mandate, checkout.policy, base)
-    if not _is_granted(mandate, in_work := policy_at(checkout.work, mandate.folder)):
-        yield _policy_lapse(mandate, in_work, "in the work tree")
-    if mandate.plan and read_plan(repository.root, mandate.plan) != mandate.plan_hash:
+    if envelope and Mandate.model_validate(envelope.statement.predicate) != mandate:
+        yield Lapse("Its terms are not those that were signed.")
+    if fault := signature_fault(envelope, mandate.granted_by, checkout.policy):
+        yield Lapse(f"Its grant does not count: {fault.explanation}.")
+    yield from _in_work_tree(mandate, checkout)
+    span = _since(mandate, repository, checkout.tip.commit)
+    yield from (*_committed_policies(mandate, repository, span), *_committed_plans(mandate, repository, span))
+
+
+def _in_work_tree(mandate: Mandate, checkout: Checkout) -> Iterator[Lapse]:
+    policy = policy_at(checkout.work, mandate.folder)
+    if policy is None or policy.version not in {mandate.policy_version, mandate.work_policy_version}:
+        yield _policy_lapse(mandate, policy, "in the work tree")
+    if mandate.plan and _plan_now(mandate, mandate.plan, checkout.repository) != mandate.plan_hash:
         yield Lapse(f"The plan {mandate.plan} was edited or removed after the grant.")
-    yield from _undone(mandate, repository, _since(mandate, repository, checkout.tip.commit))
 
 
-def _undone(mandate: Mandate, repository: Repository, span: list[str]) -> Iterator[Lapse]:
-    """Edits that were committed, and reverted or reset before anyone looked."""
+def _plan_now(mandate: Mandate, plan: str, repository: Repository) -> str | None:
+    """A linked work tree lacks a plan that was never committed, so there the original stands in."""
+    found = read_plan(repository.root, plan)
+    elsewhere = history.worktree_name(repository) != mandate.worktree
+    return read_plan(Path(mandate.root), plan) if elsewhere and found in {None, mandate.plan_hash} else found
+
+
+def _committed_policies(mandate: Mandate, repository: Repository, span: list[str]) -> Iterator[Lapse]:
+    """An edit may have been committed, and reverted or reset before anyone looked."""
     touching = history.commits(repository, span, policy_paths(mandate.folder))
     for commit, policy in altering(repository, touching[::-1], lambda tree: policy_at(tree, mandate.folder)):
-        if not _is_granted(mandate, policy):
+        if policy is None or policy.version != mandate.policy_version:
             yield _policy_lapse(mandate, policy, f"in {commit}")
+
+
+def _committed_plans(mandate: Mandate, repository: Repository, span: list[str]) -> Iterator[Lapse]:
     if (plan := mandate.plan) and not plan.startswith("/"):
         touching = history.commits(repository, span, [plan])
         for commit, found in altering(repository, touching[::-1], lambda tree: plan_hash(tree.read(plan))):
@@ -79,10 +95,6 @@ def _since(mandate: Mandate, repository: Repository, tip: str) -> list[str]:
             entries = history.reflog(repository, ref)
             visited += entries[: max(len(entries) - length, 0)]
     return [tip, "HEAD", *visited, f"^{mandate.tip}", f"^{mandate.head}"]
-
-
-def _is_granted(mandate: Mandate, policy: Policy | None) -> bool:
-    return policy is not None and policy.version in {mandate.policy_version, mandate.work_policy_version}
 
 
 def _policy_lapse(mandate: Mandate, policy: Policy | None, where: str) -> Lapse:

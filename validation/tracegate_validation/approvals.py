@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from tracegate_contracts.review import GivenReview
 
 FOLDER = ".tracegate/approvals"
-REVIEW_PATH = re.compile(rf"(.+/)?{re.escape(FOLDER)}/[^/]+\.json")
+REVIEW_PATH = re.compile(rf"{re.escape(FOLDER)}/[^/]+\.json")
 LARGEST = 2**20
 
 
@@ -25,11 +25,9 @@ def is_review(path: str, *trees: Tree) -> bool:
     )
 
 
-def read_reviews(
-    root: Path, folder: str, case: str, merged: Container[str] | None = None
-) -> dict[str, "GivenReview | None"]:
+def read_reviews(root: Path, case: str, merged: Container[str] | None = None) -> dict[str, "GivenReview | None"]:
     """The case's files by path, with None for a malformed one. Given the base's paths, also all that it lacks."""
-    files = {file.relative_to(root).as_posix(): file for file in sorted((root / folder / FOLDER).glob("*.json"))}
+    files = {file.relative_to(root).as_posix(): file for file in sorted((root / FOLDER).glob("*.json"))}
     return {
         path: _read(file)
         for path, file in files.items()
@@ -37,9 +35,9 @@ def read_reviews(
     }
 
 
-def write_review(project_dir: Path, given: "GivenReview") -> Path:
+def write_review(root: Path, given: "GivenReview") -> Path:
     assert given.envelope
-    file = project_dir / FOLDER / f"{given.review.case}-{given.review.id[:8]}.json"
+    file = root / FOLDER / f"{given.review.case}-{given.review.id[:8]}.json"
     file.parent.mkdir(parents=True, exist_ok=True)
     with file.open("x", encoding="ascii") as stream:
         stream.write(json.dumps(given.envelope.as_json(), indent=2) + "\n")

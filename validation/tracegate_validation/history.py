@@ -62,9 +62,7 @@ def authors(checkout: Checkout) -> set[str]:
     repository = checkout.repository
     people = "<%ae> <%aE> %(trailers:key=Co-authored-by)"
     span = ("--no-merges", "--full-history", f"{checkout.base.commit}..HEAD")
-    log = repository.run(
-        "log", "--no-show-signature", f"--format={people}", *span, "--", f":(exclude,glob)**/{FOLDER}/*"
-    )
+    log = repository.run("log", "--no-show-signature", f"--format={people}", *span, "--", f":(exclude){FOLDER}")
     found = EMAIL.findall(os.fsdecode(log))
     committed = CommitTree(repository, "HEAD").entries
     if any(committed.get(file.path) != checkout.work.entries.get(file.path) for file in checkout.change.files):

@@ -5,7 +5,7 @@ import sqlite3
 import zlib
 from collections.abc import Callable
 from functools import cache
-from importlib.metadata import PackageNotFoundError, version
+from importlib.metadata import distributions
 
 from tracegate_contracts.record import Entry, Record
 from tracegate_contracts.refusal import DamagedLedgerError, LedgerError
@@ -151,7 +151,7 @@ def _in_order(records: list[Record]) -> list[Record]:
 
 @cache
 def _gate_version() -> str:
-    try:
-        return version("tracegate")
-    except PackageNotFoundError:
-        return "unknown"
+    """`importlib.metadata.version` would load a mail parser for this one line, at a cost to every check."""
+    texts = (found.read_text("METADATA") or "" for found in distributions(name="tracegate"))
+    lines = (line for text in texts for line in text.splitlines())
+    return next((line.removeprefix("Version: ") for line in lines if line.startswith("Version: ")), "unknown")
