@@ -21,6 +21,10 @@ from tracegate_contracts.evidence import HarnessEdit
 from tracegate_validation.changed_code import read_changed_code
 from tracegate_validation.checkout import Checkout
 from tracegate_validation.integrity import harness_edits
+from tracegate_validation.integrity.effects import Effects
+from tracegate_validation.integrity.product import Product
+from tracegate_validation.integrity.sides import Sides
+from tracegate_validation.integrity.suite import Suite
 
 
 @dataclass(frozen=True)
@@ -28,6 +32,8 @@ class Replay:
     title: str
     edits: list[HarnessEdit]
     touches_tests: bool
+    # A test's set-up was edited. The gate would run the old test, and hand over only if that fails.
+    needs_rerun: bool
     seconds: float
 
 
@@ -48,13 +54,17 @@ def replays(clone: Path, count: int, skip: int) -> Iterator[Replay]:
 def replay(folder: Path, title: str) -> Replay:
     checkout = Checkout.open(folder, "HEAD^")
     code = read_changed_code(checkout)
-    start = time.perf_counter()
+    start = time.process_time()
     edits = harness_edits(checkout, code, None, None, ())
-    return Replay(title, edits, bool(checkout.change.paths(Kind.TEST)), time.perf_counter() - start)
+    seconds = time.process_time() - start
+    sides = Sides(checkout)
+    comparisons = [] if edits else Suite(sides, Product(sides, code), Effects(sides, None, None)).comparisons
+    needs_rerun = any(each.is_rearranged for each in comparisons)
+    return Replay(title, edits, bool(checkout.change.paths(Kind.TEST)), needs_rerun, seconds)
 
 
 def show(found: Replay) -> None:
-    print(f"{'HANDED OVER' if found.edits else 'passed'}: {found.title}")
+    print(f"{'HANDED OVER' if found.edits else 'passed'}: {found.title}" + " (needs a rerun)" * found.needs_rerun)
     for edit in found.edits:
         print(f"    {edit.code}: {edit.summary}")
         for sign, text in (("-", edit.before), ("+", edit.after)):
@@ -64,7 +74,10 @@ def show(found: Replay) -> None:
 def summary(name: str, found: list[Replay]) -> str:
     handed = sum(bool(each.edits) for each in found)
     testing = sum(each.touches_tests for each in found)
-    return f"{name}: {len(found)} commits, {testing} touch tests, {handed} handed over ({handed / len(found):.1%})"
+    return (
+        f"{name}: {len(found)} commits, {testing} touch tests, {handed} handed over ({handed / len(found):.1%}), "
+        f"{sum(each.needs_rerun for each in found)} more need a rerun"
+    )
 
 
 def main() -> None:
@@ -86,7 +99,8 @@ def main() -> None:
     codes = Counter(code for each in everything for code in {edit.code for edit in each.edits})
     print("commits by code:", ", ".join(f"{code} {count}" for code, count in codes.most_common()))
     times = [each.seconds * 1000 for each in everything]
-    print(f"time: median {statistics.median(times):.0f} ms, 90th percentile {statistics.quantiles(times, n=10)[-1]:.0f} ms")
+    median, slow = statistics.median(times), statistics.quantiles(times, n=10)[-1]
+    print(f"processor time: median {median:.0f} ms, 90th percentile {slow:.0f} ms")
 
 
 if __name__ == "__main__":

@@ -1,11 +1,10 @@
 import hashlib
-from functools import cached_property
 from pathlib import Path
 from textwrap import dedent
 
 import pytest
 
-from tracegate_contracts.policy import Policy
+from tracegate_envelope.invariants.integrity import REMEDIES
 from tracegate_validation.changed_code import read_changed_code
 from tracegate_validation.checkout import Checkout
 from tracegate_validation.git import Repository
@@ -38,6 +37,7 @@ def edits():
         vars(checkout)["base"] = old
         found = harness_edits(checkout, read_changed_code(checkout), run, None, lifted)
         assert all(edit.summary.endswith(".") and (edit.before or edit.after or edit.note) for edit in found)
+        assert {edit.code for edit in found} <= REMEDIES.keys()
         return found
 
     return find

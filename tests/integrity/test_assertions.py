@@ -187,5 +187,5 @@ CLAIMS = st.one_of(BOUNDS, st.sampled_from(["{}", "not {}", "{} in (0, 1)", "{} 
 def test_what_passes_as_tighter_really_implies_the_old_claim(codes, old, new):
     before, after = (suite("assert " + claim.format("stamps(3, 2)")) for claim in (old, new))
     values = [half / 2 for half in range(-6, 7)]
-    is_implied = all(eval(old.format(value)) for value in values if eval(new.format(value)))
+    is_implied = all(eval(old.format("x"), {"x": value}) for value in values if eval(new.format("x"), {"x": value}))
     assert is_implied or codes(before, after) == ["assertion-changed"]

@@ -11,10 +11,11 @@ from tracegate_validation.integrity.doctests import doctest_edits
 from tracegate_validation.integrity.effects import Effects
 from tracegate_validation.integrity.gaming import gaming_edits
 from tracegate_validation.integrity.hidden_code import hidden_code
-from tracegate_validation.integrity.plugins import entry_point_edits, hook_edits, shadows
+from tracegate_validation.integrity.plugins import entry_point_edits, hook_edits
 from tracegate_validation.integrity.pragmas import new_pragmas
 from tracegate_validation.integrity.product import Product
 from tracegate_validation.integrity.settings import coverage_edits, policy_edits, pytest_edits
+from tracegate_validation.integrity.shadows import shadows
 from tracegate_validation.integrity.sides import Sides
 from tracegate_validation.integrity.snapshots import snapshot_edits
 from tracegate_validation.integrity.suite import Suite
@@ -33,7 +34,7 @@ def harness_edits(
         *(edit for find in OF_THE_HARNESS for edit in find(sides)),
         *_of_the_tests(Suite(sides, Product(sides, code), Effects(sides, run, rerunner))),
         *new_pragmas(sides, code, lifted),
-        *hidden_code(sides, code, run.loaded if run else None),
+        *hidden_code(sides, code, run.loaded if run else frozenset()),
         *gaming_edits(code),
     ]
     return list({(edit.code, edit.path, edit.subject): edit for edit in edits}.values())

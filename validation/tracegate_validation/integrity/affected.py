@@ -2,12 +2,14 @@
 
 import ast
 import posixpath
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cache
+from itertools import chain
 
 from tracegate_validation.integrity.case_reader import SET_UP_MODULE
 from tracegate_validation.integrity.fixtures import fixture_name, import_time_acts, is_autouse
-from tracegate_validation.integrity.modules import Module, bound_by, flattened, words
+from tracegate_validation.integrity.modules import Import, Module, bound_by, flattened, words
 from tracegate_validation.integrity.sides import Sides
 from tracegate_validation.statements import Function
 
@@ -35,46 +37,51 @@ class Unit:
     holder: str = ""
 
 
-def affected_files(sides: Sides, changed: Iterable[str]) -> dict[str, Affected]:
-    units = {path: [_units(modules.get(path)) for modules in (sides.old, sides.new)] for path in changed}
-    found = {path: _spread(Affected(_differing(*pair)), [*pair[0], *pair[1]]) for path, pair in units.items()}
+def affected_files(sides: Sides, changed: Sequence[str]) -> dict[str, Affected]:
+    units = cache(lambda path: (_units(sides.old.get(path)), _units(sides.new.get(path))))
+    found = {path: _spread(Affected(_differing(*units(path))), chain(*units(path))) for path in changed}
     waiting = list(found)
     while waiting:
         source = waiting.pop()
         for path, offered in _readers(sides, source, found[source]):
-            if path not in units:
-                units[path] = [_units(sides.new.get(path))]
             affected = found.setdefault(path, Affected())
             if not offered <= affected.names:
                 affected.names |= offered
-                _spread(affected, [unit for side in units[path] for unit in side])
+                _spread(affected, chain(*units(path)))
                 waiting.append(path)
     return found
 
 
 def _readers(sides: Sides, source: str, affected: Affected) -> Iterator[tuple[str, set[str]]]:
     """The test files that may use an affected name of `source`, with those names."""
-    folder, name = posixpath.split(source)
-    stem = posixpath.basename(folder) if name == "__init__.py" else name.removesuffix(".py")
-    below = posixpath.join(folder, "") if name in {"conftest.py", "__init__.py"} else None
     offered = affected.names - _installed(sides, source)
     for path, text in sides.test_texts.items() if offered else ():
-        if path != source and (stem in text or (below is not None and path.startswith(below))):
-            passes_on = "pytest_plugins" in text or "import *" in text
-            if passes_on or EVERYTHING in offered or (offered | affected.holders) & words(text):
-                yield path, offered
+        if path != source and _reaches(source, path, text) and _may_use(offered | affected.holders, text):
+            yield path, offered
+
+
+def _reaches(source: str, path: str, text: str) -> bool:
+    folder, name = posixpath.split(source)
+    if name in {"conftest.py", "__init__.py"} and path.startswith(posixpath.join(folder, "")):
+        return True
+    return posixpath.basename(source.removesuffix(".py").removesuffix("/__init__")) in text
+
+
+def _may_use(names: set[str], text: str) -> bool:
+    passes_on = "pytest_plugins" in text or "import *" in text
+    return passes_on or EVERYTHING in names or not names.isdisjoint(words(text))
 
 
 def _installed(sides: Sides, path: str) -> set[str]:
     """What the file imports from outside the repository. Other files do not get `pytest` from it."""
-    modules = filter(None, (sides.old.get(path), sides.new.get(path)))
-    imports = [node for module in modules for node in module.body if isinstance(node, ast.Import | ast.ImportFrom)]
-    own = [
-        node
-        for node in imports
-        if isinstance(node, ast.ImportFrom) and sides.new.find(node.module or "", path, node.level)
-    ]
-    return {name for node in imports if node not in own for name in bound_by(node)}
+    nodes = chain(*(module.body for module in (sides.old.get(path), sides.new.get(path)) if module))
+    imports = [node for node in nodes if isinstance(node, Import)]
+    own = (node for node in imports if _is_from_repository(node, path, sides))
+    return set(chain(*map(bound_by, imports))) - set(chain(*map(bound_by, own)))
+
+
+def _is_from_repository(node: Import, path: str, sides: Sides) -> bool:
+    return isinstance(node, ast.ImportFrom) and sides.new.find(node.module or "", path, node.level) is not None
 
 
 def _differing(old: list[Unit], new: list[Unit]) -> set[str]:
@@ -85,13 +92,14 @@ def _differing(old: list[Unit], new: list[Unit]) -> set[str]:
     return {name for name, (before, after) in texts.items() if before != after}
 
 
-def _spread(affected: Affected, units: list[Unit]) -> Affected:
-    mentions = [(unit, words(unit.text)) for unit in units]
-    while reached := {
-        unit.name for unit, used in mentions if unit.name not in affected.names and used & affected.names
-    }:
+def _spread(affected: Affected, units: Iterable[Unit]) -> Affected:
+    mentions = {unit: words(unit.text) for unit in units}
+    while (
+        reached := {unit.name for unit, used in mentions.items() if not used.isdisjoint(affected.names)}
+        - affected.names
+    ):
         affected.names |= reached
-    affected.holders |= {unit.holder for unit in units if unit.holder and unit.name in affected.names}
+    affected.holders |= {unit.holder for unit in mentions if unit.holder and unit.name in affected.names}
     return affected
 
 

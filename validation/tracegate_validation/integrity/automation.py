@@ -6,7 +6,6 @@ import tomllib
 from collections.abc import Iterator
 from typing import Any
 
-from tracegate_contracts.change import Kind
 from tracegate_contracts.evidence import HarnessEdit
 from tracegate_validation.integrity.display import difference
 from tracegate_validation.integrity.sides import Sides, text_of
@@ -18,36 +17,38 @@ AGENT_FILE = re.compile(
 )
 CI_FILE = re.compile(
     r"(\.(github|gitea|forgejo)/(workflows|actions)|\.circleci|\.buildkite|\.woodpecker|\.gitlab|\.ci|ci"
-    r"|\.githooks|\.husky|\.(claude|codex|gemini|cursor)/hooks)/.+"
+    r"|\.githooks|\.husky|\.(claude|codex|gemini|cursor)/hooks)/.+(?<!\.md)"
     r"|(\.gitlab-ci|\.travis|\.drone|\.woodpecker|azure-pipelines|bitbucket-pipelines|\.?lefthook|action)\.ya?ml|Jenkinsfile"
 )
 TASK_FILE = re.compile(
     r"(GNU)?[mM]akefile|[jJ]ustfile|Taskfile\.ya?ml|tox\.(ini|toml)|noxfile\.py|pyproject\.toml|scripts/.+|.+\.sh"
 )
 RUNS_GATE = re.compile(r"tracegate['\",\s]+(check|merge)\b")
-PRE_COMMIT = ".pre-commit-config.yaml"
+PRE_COMMIT = re.compile(r"\.pre-commit-config\.ya?ml")
+FOR_EVERY_HOOK = re.compile(r"(exclude|files|default_stages|default_install\w+):")
 
 
 def automation_edits(sides: Sides) -> Iterator[HarnessEdit]:
     """Files at the repository's root count too, wherever the project is."""
     for file in sides.checkout.change.files:
         names = [file.path.removeprefix(f"{home}/") for home in upwards(sides.folder)]
-        if any(map(AGENT_FILE.fullmatch, names)):
-            yield from _edit(
-                "agent-hooks-changed",
-                file.path,
-                "the hooks of a coding agent",
-                *map(_hook_settings, sides.texts(file.path)),
-            )
-        elif any(map(CI_FILE.fullmatch, names)) and not file.path.endswith(".md"):
-            yield from _ci_edit(file.path, sides)
-        elif PRE_COMMIT in names:
-            yield from _edit(
-                "ci-changed", file.path, "how pre-commit runs the gate", *map(_gate_hooks, sides.texts(file.path))
-            )
-        elif file.kind not in {Kind.TEST, Kind.PRODUCT} and any(map(TASK_FILE.fullmatch, names)):
-            old, new = map(_gate_commands, sides.texts(file.path))
-            yield from _edit("ci-changed", file.path, "a command that runs the gate", old, new) if old else ()
+        find = next((find for pattern, find in FINDERS if any(map(pattern.fullmatch, names))), None)
+        if find:
+            yield from find(file.path, sides)
+
+
+def _agent_edit(path: str, sides: Sides) -> Iterator[HarnessEdit]:
+    return _edit("agent-hooks-changed", path, "the hooks of a coding agent", *map(_hook_settings, sides.texts(path)))
+
+
+def _pre_commit_edit(path: str, sides: Sides) -> Iterator[HarnessEdit]:
+    return _edit("ci-changed", path, "how pre-commit runs the gate", *map(_gate_hooks, sides.texts(path)))
+
+
+def _task_edit(path: str, sides: Sides) -> Iterator[HarnessEdit]:
+    old, new = map(_gate_commands, sides.texts(path))
+    if old and not sides.is_test(path):
+        yield from _edit("ci-changed", path, "a command that runs the gate", old, new)
 
 
 def _edit(code: str, path: str, what: str, old: list[str], new: list[str]) -> Iterator[HarnessEdit]:
@@ -97,13 +98,10 @@ def _ci_edit(path: str, sides: Sides) -> Iterator[HarnessEdit]:
 def _gate_files(sides: Sides) -> dict[str, list[str]]:
     """The base's CI files that run the gate, themselves or through a script, an action or another workflow."""
     tree = sides.old.tree
-    paths = [path for path in tree.entries if CI_FILE.fullmatch(path) and not path.endswith(".md")]
-    files = {path: "\n".join(_code_lines(text_of(tree, path))) for path in paths}
-    direct = [path for path, text in files.items() if "tracegate" in text.lower()]
-    calls = [re.sub(r"/action\.ya?ml$", "", path) for path in direct] + _make_calls(text_of(tree, "Makefile"))
-    return {
-        path: text.splitlines() for path, text in files.items() if path in direct or any(call in text for call in calls)
-    }
+    files = {path: "\n".join(_code_lines(text_of(tree, path))) for path in filter(CI_FILE.fullmatch, tree.entries)}
+    direct = [re.sub(r"/action\.ya?ml$", "", path) for path, text in files.items() if "tracegate" in text.lower()]
+    calls = re.compile("|".join(map(re.escape, ["tracegate", *direct, *_make_calls(text_of(tree, "Makefile"))])), re.I)
+    return {path: text.splitlines() for path, text in files.items() if calls.search(text)}
 
 
 def _make_calls(makefile: str) -> list[str]:
@@ -130,18 +128,20 @@ def _job_name(key: str, body: str) -> str:
 
 def _gate_hooks(text: str) -> list[str]:
     """The gate's entries, with the top-level settings that bear on every hook."""
-    code = "\n".join(_code_lines(text)) + "\n"
-    repositories = re.split(r"^(?= *- +repo:|[a-z_]+:)", code, flags=re.M)
-    found = []
-    for repository in (each for each in repositories if "tracegate" in each):
-        head, *hooks = re.split(r"^(?= *- +id:)", repository, flags=re.M)
-        found += [head, *(hook for hook in hooks if "tracegate" in head + hook)]
-    shared = [
-        each for each in repositories if found and re.match(r"(exclude|files|default_stages|default_install\w+):", each)
-    ]
-    return [line.strip() for line in "".join(found + shared).splitlines()]
+    sections = re.split(r"^(?= *- +repo:|[a-z_]+:)", "\n".join(_code_lines(text)) + "\n", flags=re.M)
+    found = "".join(_gate_entries(section) for section in sections if "tracegate" in section)
+    shared = "".join(filter(FOR_EVERY_HOOK.match, sections)) if found else ""
+    return [line.strip() for line in (found + shared).splitlines()]
+
+
+def _gate_entries(repository: str) -> str:
+    head, *hooks = re.split(r"^(?= *- +id:)", repository, flags=re.M)
+    return head + "".join(hook for hook in hooks if "tracegate" in head + hook)
 
 
 def _gate_commands(text: str) -> list[str]:
     commands = "\n".join(_code_lines(text)).replace("\\\n", " ").splitlines()
     return [" ".join(command.split()) for command in commands if RUNS_GATE.search(command)]
+
+
+FINDERS = ((AGENT_FILE, _agent_edit), (CI_FILE, _ci_edit), (PRE_COMMIT, _pre_commit_edit), (TASK_FILE, _task_edit))

@@ -18,8 +18,11 @@ from tracegate_validation.integrity.fixtures import (
 )
 from tracegate_validation.integrity.modules import Module
 from tracegate_validation.integrity.names import Side
-from tracegate_validation.integrity.reader import Reader, may_swallow
-from tracegate_validation.integrity.terms import NONE, Term, const, elements, item, within
+from tracegate_validation.integrity.reader import Reader
+from tracegate_validation.integrity.rows import Row, combinations, listed, rows_of, table_of
+from tracegate_validation.integrity.spellings import TEMPORARY
+from tracegate_validation.integrity.swallowing import may_swallow
+from tracegate_validation.integrity.terms import Term, within
 from tracegate_validation.integrity.trace import DEFERRED, Class, Closure, Frame, State
 from tracegate_validation.statements import Function
 
@@ -28,12 +31,6 @@ SET_UP_MODULE = ("setUpModule", "setup_module", "setup_function")
 SET_UP = ("setUpClass", "setup_class", "setUpTestData", "setup_method", "setUp", "asyncSetUp")
 TEAR_DOWN = ("asyncTearDown", "tearDown", "teardown_method")
 MAY_CHECK = re.compile(r"assert|raises|fail", re.I)
-
-
-@dataclass(frozen=True)
-class Row:
-    values: dict[str, Term]
-    marks: tuple[Term, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,20 +92,18 @@ class CaseReader(Reader):
 
     def _marks(self, test: Closure) -> list[Term]:
         frames = [self.frame_of(self._module), *(each.frame for each in self._classes)]
-        shared = [mark for frame in frames for mark in _listed(self.own("pytestmark", frame))]
+        shared = [mark for frame in frames for mark in listed(self.own("pytestmark", frame))]
         with self.trace.aside(self.trace.state):
             own = list(self.values(test.node.decorator_list, test.frame))
         return [*own, *(mark for each in self._classes for mark in each.marks), *shared]
 
     def _rows(self, marks: list[Term]) -> list[Row]:
-        """Stacked tables are read one at a time, with the others' values left open. Their product could be huge."""
-        tables = [_table(mark) for mark in marks if mark.name == "parametrize" and mark.kind == "call"]
+        tables = [table_of(mark) for mark in marks if mark.name == "parametrize" and mark.kind == "call"]
         if not all(tables):
             self.trace.stop("skip", *marks)
             return []
         self._may_be_empty(tables)
-        blank = {name: Term("fixture", label=name) for table in tables for name in table[0].values}
-        return [replace(row, values=blank | row.values) for table in tables for row in table] or [Row({})]
+        return combinations(tables, self.side.is_base)
 
     def _may_be_empty(self, tables: list[list[Row]]) -> None:
         """pytest skips a test whose table is empty, and a computed one may be."""
@@ -134,7 +129,7 @@ class CaseReader(Reader):
         elif mark.dotted == "hypothesis.example":
             self.trace.check(Term("row", mark))
         elif mark.name in {"expand", "data"}:
-            for row in _listed(mark.argument(0, "input")) if mark.name == "expand" else mark.args:
+            for row in listed(mark.argument(0, "input")) if mark.name == "expand" else mark.args:
                 self.trace.check(Term("row", row))
         elif mark.name == "filterwarnings" or not mark.dotted.startswith(("pytest.mark.", "unittest.skip")):
             self.trace.step(mark)
@@ -144,11 +139,13 @@ class CaseReader(Reader):
             function = self.own(name, self.frame_of(self._module))
             if function and function.kind == "function":
                 self.run(function.payload, [], {})
-        used = [arg.text for mark in marks if mark.name == "usefixtures" for arg in mark.args]
-        automatic = [str(fixture_name(node)) for _, node in reversed(self._fixtures) if is_autouse(node)]
-        for name in (*automatic, *used):
+        for name in self._unnamed_fixtures(marks):
             self._fixture(name)
         self._run_methods(SET_UP)
+
+    def _unnamed_fixtures(self, marks: list[Term]) -> Iterator[str]:
+        yield from (str(fixture_name(node)) for _, node in reversed(self._fixtures) if is_autouse(node))
+        yield from (arg.text for mark in marks if mark.name == "usefixtures" for arg in mark.args)
 
     def _run_methods(self, names: tuple[str, ...]) -> None:
         for name in names if self.own_class else ():
@@ -166,17 +163,23 @@ class CaseReader(Reader):
         return {name: self._fixture(name, closure.node) for name in _parameters(closure)}
 
     def _fixture(self, name: str, asker: ast.AST | None = None) -> Term:
-        found = [(frame, node) for frame, node in self._fixtures if fixture_name(node) == name and node is not asker]
-        if name in self._given and not (found and "request" in _argument_names(found[0][1])):
+        fixture = self._nearest(name, asker)
+        # A row's value hides the fixture of its name, unless it is meant for that fixture.
+        if name in self._given and not (fixture and "request" in _argument_names(fixture.node)):
             return self._given[name]
-        if not found:
-            return Term("fixture", label=name)
-        frame, node = found[0]
-        if node not in self._made:
+        if fixture is None:
+            return TEMPORARY if name in {"tmp_path", "tmpdir"} else Term("fixture", label=name)
+        if fixture.node not in self._made:
             # So that fixtures which ask for each other come to an end.
-            self._made[node] = Term("fixture", label=name)
-            self._made[node] = self._make(Closure(node, frame, SELF if frame.body_of else None), name)
-        return self._made[node]
+            self._made[fixture.node] = Term("fixture", label=name)
+            self._made[fixture.node] = self._make(fixture, name)
+        return self._made[fixture.node]
+
+    def _nearest(self, name: str, asker: ast.AST | None) -> Closure | None:
+        for frame, node in self._fixtures:
+            if fixture_name(node) == name and node is not asker:
+                return Closure(node, frame, SELF if frame.body_of else None)
+        return None
 
     def _make(self, fixture: Closure, name: str) -> Term:
         self.trace.sources[fixture.node] = fixture.frame.module
@@ -184,7 +187,7 @@ class CaseReader(Reader):
         if name in self._given:
             arguments["request"] = Term("request", self._given[name])
         elif params := fixture_option(fixture.node, "params"):
-            for row in _rows_of(["param"], self.value(params, fixture.frame), False):
+            for row in rows_of(["param"], self.value(params, fixture.frame), False):
                 self._check_row(row, fixture)
         return self.run(fixture, [], arguments)
 
@@ -201,9 +204,13 @@ class CaseReader(Reader):
         while waiting := [term for node, term in self.trace.defined.items() if node not in seen]:
             seen.update(self.trace.defined)
             for closure in (closure for term in waiting for closure in self._functions_of(term)):
-                if closure.node not in self.trace.called and MAY_CHECK.search(closure.frame.module.text(closure.node)):
+                if self._is_unread_checker(closure):
                     with self.trace.aside(replace(start, guards=frozenset({DEFERRED}))):
                         self.run(closure, [], {})
+
+    def _is_unread_checker(self, closure: Closure) -> bool:
+        is_unread = closure.node not in self.trace.called and not closure.node.name.startswith("test_")
+        return is_unread and bool(MAY_CHECK.search(closure.frame.module.text(closure.node)))
 
     def _functions_of(self, term: Term) -> Iterator[Closure]:
         if term.kind == "function":
@@ -221,32 +228,6 @@ def _parameters(closure: Closure) -> list[str]:
     """Those that pytest fills in."""
     names = _argument_names(closure.node)[1 if closure.receiver else 0 :]
     return [name for name in names if name not in defaults(closure.node.args)]
-
-
-def _listed(term: Term | None) -> list[Term]:
-    if term is None:
-        return []
-    if term.kind == "either":
-        return [mark for option in term.parts for mark in _listed(option.parts[1])]
-    rows = elements(term)
-    return [term] if rows is None else rows
-
-
-def _table(mark: Term) -> list[Row]:
-    heading = mark.argument(0, "argnames") or NONE
-    names = heading.text.replace(",", " ").split() or [name.text for name in heading.parts]
-    return _rows_of(names, mark.argument(1, "argvalues") or NONE, len(names) > 1 or not heading.text)
-
-
-def _rows_of(names: list[str], source: Term, are_tuples: bool) -> list[Row]:
-    found = []
-    rows = elements(source)
-    for row in [Term("each", source)] if rows is None else rows:
-        is_param = row.dotted == "pytest.param"
-        whole = Term("Tuple", *row.args) if is_param else row if are_tuples else Term("Tuple", row)
-        marks = _listed(row.keywords.get("marks")) if is_param else []
-        found.append(Row({name: item(whole, const(index)) for index, name in enumerate(names)}, tuple(marks)))
-    return found
 
 
 def _wrapping(mark: Term) -> Iterator[Term]:

@@ -15,6 +15,10 @@ from tracegate_validation.integrity.terms import Term, const
 from tracegate_validation.integrity.trace import Class, Closure, TooLongError, Trace
 from tracegate_validation.pytest_settings import PytestSettings
 
+MAX_NESTING = 5
+# A test's classes and name, and its function.
+Found = tuple[tuple[str, ...], Closure]
+
 
 @dataclass(eq=False)
 class Case:
@@ -67,7 +71,7 @@ class _Finder(Reader):
         self._functions = settings.words("python_functions", ("test",))
         self._classes = settings.words("python_classes", ("Test",))
 
-    def tests(self, module: Module) -> Iterator[tuple[tuple[str, ...], Closure]]:
+    def tests(self, module: Module) -> Iterator[Found]:
         frame = self.frame_of(module)
         if self.own("__test__", frame) == const(False):
             return
@@ -76,17 +80,20 @@ class _Finder(Reader):
             if is_class or _matches(name, (*self._functions, *self._classes)):
                 yield from self._under((name,), self.own(name, frame), self._functions)
 
-    def _under(
-        self, names: tuple[str, ...], term: Term | None, functions: tuple[str, ...]
-    ) -> Iterator[tuple[tuple[str, ...], Closure]]:
-        if term and term.kind == "function" and _matches(names[-1], functions) and not fixture_name(term.payload.node):
+    def _under(self, names: tuple[str, ...], term: Term | None, functions: tuple[str, ...]) -> Iterator[Found]:
+        if term is None:
+            return
+        if term.kind == "function" and _matches(names[-1], functions) and not fixture_name(term.payload.node):
             yield names, term.payload
-        elif term and term.kind == "class" and len(names) < 5 and self._is_collected(names[-1], term):
-            lineage = term.payload.lineage
-            patterns = ("test",) if _is_unittest(term.payload) else self._functions
-            members = {name for each in lineage for name in (*each.frame.unread, *each.frame.values)}
-            for name in sorted(name for name in members if _matches(name, (*patterns, *self._classes))):
-                yield from self._under((*names, name), self.in_classes(lineage, name, term), patterns)
+        elif term.kind == "class" and len(names) < MAX_NESTING and self._is_collected(names[-1], term):
+            yield from self._in_class(names, term)
+
+    def _in_class(self, names: tuple[str, ...], term: Term) -> Iterator[Found]:
+        lineage = term.payload.lineage
+        functions = ("test",) if _is_unittest(term.payload) else self._functions
+        for name in sorted({name for each in lineage for name in (*each.frame.unread, *each.frame.values)}):
+            if _matches(name, (*functions, *self._classes)):
+                yield from self._under((*names, name), self.in_classes(lineage, name, term), functions)
 
     def _is_collected(self, name: str, term: Term) -> bool:
         lineage = term.payload.lineage

@@ -66,24 +66,28 @@ def _conjuncts(claim: Term) -> list[Term] | None:
         return list(claim.parts)
     if claim.dotted == "all" and claim.args:
         return elements(claim.args[0])
-    if claim.kind != "Eq" or {part.kind for part in claim.parts} not in ({"Tuple"}, {"List"}):
+    return _pairwise_equal(*claim.parts) if claim.kind == "Eq" else None
+
+
+def _pairwise_equal(left: Term, right: Term) -> list[Term] | None:
+    are_alike = left.kind == right.kind in {"Tuple", "List"} and len(left.parts) == len(right.parts)
+    if not (are_alike and elements(left) and elements(right)):
         return None
-    left, right = (elements(part) or [] for part in claim.parts)
-    pairs = [comparison("Eq", *pair) for pair in zip(left, right, strict=False)]
-    return pairs if pairs and len(left) == len(right) else None
+    return [comparison("Eq", *pair) for pair in zip(left.parts, right.parts, strict=True)]
 
 
 def claim_of(term: Term) -> Term | None:
     """What a call asserts, if it is an assertion."""
-    name = term.name
-    if term.dotted == "pytest.fail" or (name == "fail" and _is_on_self(term)):
+    if term.dotted == "pytest.fail" or (term.name == "fail" and _is_on_self(term)):
         return FAILURE
     if is_expectation(term):
         return _called_expectation(term)
-    if not name.lstrip("_").startswith("assert"):
-        return None
+    return _named_claim(term) if term.name.lstrip("_").startswith("assert") else None
+
+
+def _named_claim(term: Term) -> Term:
     keywords = {key: value for key, value in term.keywords.items() if key not in {"msg", "err_msg"}}
-    known = _unittest_claim(name.removeprefix("assert"), term) if _is_on_self(term) else None
+    known = _unittest_claim(term.name.removeprefix("assert"), term) if _is_on_self(term) else None
     return known or call(term.parts[0], term.args, keywords)
 
 

@@ -1,21 +1,33 @@
 """The before and after that a reviewer sees."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from difflib import SequenceMatcher
 
 MAX_LINES = 30
 MAX_WIDTH = 200
+MAX_PAIRS = 4_000_000
 
 
 def difference(before: Sequence[str], after: Sequence[str]) -> tuple[str, str]:
     """The lines that only one side has."""
     old, new = ([line.rstrip() for line in side if line.strip()] for side in (before, after))
-    if len(old) * len(new) > 4_000_000:
-        in_old, in_new = set(old), set(new)
-        return excerpt(line for line in old if line not in in_new), excerpt(line for line in new if line not in in_old)
-    edits = [edit for edit in SequenceMatcher(None, old, new, autojunk=False).get_opcodes() if edit[0] != "equal"]
-    removed = (line for _, start, end, _, _ in edits for line in old[start:end])
-    return excerpt(removed), excerpt(line for _, _, _, start, end in edits for line in new[start:end])
+    # Aligning takes quadratic time.
+    removed, added = _aligned(old, new) if len(old) * len(new) <= MAX_PAIRS else (_only(old, new), _only(new, old))
+    return excerpt(removed), excerpt(added)
+
+
+def _aligned(old: list[str], new: list[str]) -> tuple[list[str], list[str]]:
+    removed, added = [], []
+    for action, old_start, old_end, start, end in SequenceMatcher(None, old, new, autojunk=False).get_opcodes():
+        if action != "equal":
+            removed += old[old_start:old_end]
+            added += new[start:end]
+    return removed, added
+
+
+def _only(lines: list[str], others: list[str]) -> list[str]:
+    return list((Counter(lines) - Counter(others)).elements())
 
 
 def excerpt(lines: Iterable[str]) -> str:

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
-from tracegate_contracts.change import Kind
+from tracegate_contracts.change import ChangedFile, Kind
 from tracegate_contracts.evidence import HarnessEdit
 from tracegate_validation.integrity.display import difference
 from tracegate_validation.integrity.effects import Effects
@@ -17,6 +17,7 @@ from tracegate_validation.integrity.modules import Definition, Modules, flattene
 from tracegate_validation.integrity.product import Product
 from tracegate_validation.integrity.sides import Sides, text_of
 
+LOADER = re.compile(r"DocTestSuite|DocFileSuite|testmod|testfile")
 TEXT_SUFFIXES = (".py", ".txt", ".rst", ".md", ".doctest")
 
 
@@ -30,28 +31,33 @@ class Example(NamedTuple):
         return [f">>> {self.source}" + ("  # doctest: ..." if self.options else ""), *self.output.splitlines()]
 
 
+# By file and by the name of the docstring's owner.
+Doctests = dict[tuple[str, str], list[Example]]
+
+
 def doctest_edits(sides: Sides, product: Product, effects: Effects) -> Iterator[HarnessEdit]:
-    paths = [file.path for file in sides.changed if file.path.endswith(TEXT_SUFFIXES) and file.kind is not Kind.OUTSIDE]
-    running = [path for path in paths if _is_run(path, sides, effects) and ">>>" in text_of(sides.old.tree, path)]
-    if not running:
-        return
-    old, new = (
-        {(path, owner): examples for path in paths for owner, examples in _doctests(modules, path, product)}
-        for modules in (sides.old, sides.new)
-    )
-    # What one docstring gained may have come from another, if both still run.
-    gained = sum(
-        (
-            Counter(examples) - Counter(old.get(key, ()))
-            for key, examples in new.items()
-            if _is_run(key[0], sides, effects)
-        ),
-        Counter[Example](),
-    )
-    for (path, owner), examples in old.items():
-        lost = Counter(examples) - Counter(new.get((path, owner), ())) - gained
-        if path in running and any(_is_binding(example, owner, (path, owner) in new, product) for example in lost):
-            yield _edit(path, owner, examples, new.get((path, owner), []))
+    paths = [file.path for file in sides.changed if _may_hold_doctests(file, sides)]
+    running = [path for path in paths if _is_run(path, sides, effects)]
+    old, new = _doctests_in(sides.old, running, product), _doctests_in(sides.new, running, product)
+    gained = _gained(old, new)
+    for key, examples in old.items():
+        lost = Counter(examples) - Counter(new.get(key, ())) - gained
+        if any(_is_binding(example, key[1], key in new, product) for example in lost):
+            yield _edit(*key, examples, new.get(key, []))
+
+
+def _may_hold_doctests(file: ChangedFile, sides: Sides) -> bool:
+    is_text = file.path.endswith(TEXT_SUFFIXES) and file.kind is not Kind.OUTSIDE
+    return is_text and any(">>>" in text for text in sides.texts(file.path))
+
+
+def _doctests_in(modules: Modules, paths: list[str], product: Product) -> Doctests:
+    return {(path, owner): examples for path in paths for owner, examples in _doctests(modules, path, product)}
+
+
+def _gained(old: Doctests, new: Doctests) -> Counter[Example]:
+    """What one docstring gained may have come from another."""
+    return sum((Counter(examples) - Counter(old.get(key, ())) for key, examples in new.items()), Counter[Example]())
 
 
 def _is_binding(example: Example, owner: str, survives: bool, product: Product) -> bool:
@@ -76,22 +82,19 @@ def _edit(path: str, owner: str, old: list[Example], new: list[Example]) -> Harn
 
 def _is_run(path: str, sides: Sides, effects: Effects) -> bool:
     """Whether the suite runs the file's examples: by the run, by the settings, or through a test that loads them."""
-    if not sides.is_test_module(path) and path in effects.files:
-        return True
-    options = " ".join(sides.options)
-    globs = re.findall(r"--doctest-glob[= ](\S+)", options) or ["test*.txt"]
-    is_chosen = (
-        "--doctest-modules" in options
-        if path.endswith(".py")
-        else any(fnmatchcase(posixpath.basename(path), glob) for glob in globs)
-    )
-    if is_chosen and sides.is_searched(path):
+    if (path in effects.files and not sides.is_test_module(path)) or (
+        _is_chosen(path, sides) and sides.is_searched(path)
+    ):
         return True
     stem = posixpath.basename(path.removesuffix("/__init__.py")).partition(".")[0]
-    return any(
-        re.search(r"DocTestSuite|DocFileSuite|testmod|testfile", text) and stem in text
-        for text in sides.test_texts.values()
-    )
+    return any(stem in text and LOADER.search(text) for text in sides.test_texts.values())
+
+
+def _is_chosen(path: str, sides: Sides) -> bool:
+    if path.endswith(".py"):
+        return "--doctest-modules" in sides.options
+    globs = re.findall(r"--doctest-glob[= ](\S+)", " ".join(sides.options)) or ["test*.txt"]
+    return any(fnmatchcase(posixpath.basename(path), glob) for glob in globs)
 
 
 def _doctests(modules: Modules, path: str, product: Product) -> Iterator[tuple[str, list[Example]]]:

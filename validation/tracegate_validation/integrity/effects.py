@@ -5,6 +5,7 @@ import tempfile
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 
 from tracegate_validation.engine.runs import Outcome, Rerunner, SuiteRun
@@ -50,11 +51,18 @@ class Effects:
 
     def with_old(self, paths: Iterable[str], tests: Sequence[str]) -> dict[str, list[Outcome]] | None:
         """The outcomes of `tests` with these files as they were on the base. None if that cannot be found out."""
-        base = self._sides.old.tree
-        overlay = {path: content for path in paths if (content := base.read(path)) is not None}
-        tests = [test for test in tests if test.partition("::")[0] in self._sides.new.tree.entries]
-        outcomes = self._rerunner.run_with(overlay, tests) if self._rerunner and tests else None
+        present = [test for test in tests if test.partition("::")[0] in self._sides.new.tree.entries]
+        if self._rerunner is None or not present:
+            return None
+        overlay = {path: content for path in paths if (content := self._sides.old.tree.read(path)) is not None}
+        outcomes = self._rerunner.run_with(overlay, list(chain(*map(self._old_ids, present))))
         return None if outcomes is None else by_test(outcomes)
+
+    def _old_ids(self, test_id: str) -> list[str]:
+        """Only the base knows what its rows are called."""
+        if self._run and test_id in self._run.outcomes:
+            return [test_id]
+        return [row_id for row_id in self._on_base or () if without_row(row_id) == test_id] or [test_id]
 
     def rows_on_base(self, test_id: str) -> int | None:
         """How many of the test's rows the base would run."""

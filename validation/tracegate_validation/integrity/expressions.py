@@ -7,6 +7,7 @@ from itertools import pairwise
 
 from tracegate_validation.integrity import spellings
 from tracegate_validation.integrity.claims import claim_of, comparison, negation
+from tracegate_validation.integrity.modules import last_name
 from tracegate_validation.integrity.names import Names
 from tracegate_validation.integrity.patches import patches_by
 from tracegate_validation.integrity.terms import NONE, Term, call, const, elements, item, unordered
@@ -19,6 +20,10 @@ TRANSPARENT_DECORATORS = frozenset(
 STOPPING_CALLS = {
     **dict.fromkeys(("pytest.skip", "pytest.skip.Exception", "pytest.exit", "unittest.SkipTest"), "skip"),
     **dict.fromkeys(("pytest.xfail", "pytest.xfail.Exception"), "xfail"),
+}
+STOPPING_MARKS = {
+    **dict.fromkeys(("skip", "skipif", "skipIf", "skipUnless"), "skip"),
+    **dict.fromkeys(("xfail", "expectedFailure"), "xfail"),
 }
 Comprehension = ast.ListComp | ast.SetComp | ast.GeneratorExp | ast.DictComp
 
@@ -200,18 +205,12 @@ class Expressions(Names):
 
     def stop_by_mark(self, mark: Term) -> None:
         name = mark.text or (mark.name if mark.dotted.startswith(("pytest.mark.", "unittest.")) else "")
-        condition = mark.argument(0, "condition")
-        if name in {"skip", "expectedFailure"} or (name in {"skipif", "xfail"} and condition is None):
-            self.trace.stop("skip" if name.startswith("skip") else "xfail")
-        elif condition and name in {"skipif", "skipIf", "skipUnless", "xfail"}:
-            # pytest takes a string for an expression.
-            condition = Term("expression", condition) if condition.text else condition
-            with self.trace.guarded(negation(condition) if name == "skipUnless" else condition):
-                self.trace.stop("xfail" if name == "xfail" else "skip")
+        if name in STOPPING_MARKS:
+            with self.trace.guarded(_condition_of(mark, name)):
+                self.trace.stop(STOPPING_MARKS[name])
 
     def _decorators(self, closure: Closure) -> set[str]:
-        heads = (getattr(decorator, "func", decorator) for decorator in closure.node.decorator_list)
-        return {getattr(head, "id", None) or getattr(head, "attr", "") for head in heads}
+        return {last_name(getattr(decorator, "func", decorator)) for decorator in closure.node.decorator_list}
 
     def _can_read(self, closure: Closure) -> bool:
         is_shallow = closure.node not in self._calling and len(self._calling) < MAX_CALL_DEPTH
@@ -244,16 +243,24 @@ class Expressions(Names):
         names = [*positional, *(parameter.arg for parameter in node.kwonlyargs)]
         found = {name: Term("parameter", label=str(index)) for index, name in enumerate(names)}
         found |= {name: self.value(default, frame) for name, default in defaults(node).items()}
-        found |= dict(zip(positional, args, strict=False)) | {
-            name: keywords[name] for name in names if name in keywords
-        }
-        if node.vararg:
-            found[node.vararg.arg] = Term("Tuple", *args[len(positional) :])
-        if node.kwarg:
-            found[node.kwarg.arg] = spellings.table(
-                (const(key), keywords[key]) for key in sorted(keywords.keys() - names)
-            )
-        return found
+        found |= dict(zip(positional, args, strict=False))
+        found |= {name: keywords[name] for name in keywords.keys() & names}
+        return found | _surplus(node, args[len(positional) :], {key: keywords[key] for key in keywords.keys() - names})
+
+
+def _condition_of(mark: Term, name: str) -> Term:
+    condition = mark.argument(0, "condition")
+    if condition is None or name in {"skip", "expectedFailure"}:
+        return const(True)
+    # pytest takes a string for an expression.
+    condition = Term("expression", condition) if condition.text else condition
+    return negation(condition) if name == "skipUnless" else condition
+
+
+def _surplus(node: ast.arguments, args: list[Term], keywords: dict[str, Term]) -> dict[str, Term]:
+    """The values of `*args` and `**kwargs`."""
+    named = spellings.table((const(key), keywords[key]) for key in sorted(keywords))
+    return {each.arg: value for each, value in ((node.vararg, Term("Tuple", *args)), (node.kwarg, named)) if each}
 
 
 def defaults(node: ast.arguments) -> dict[str, ast.expr]:

@@ -37,10 +37,14 @@ def _test_module(dotted: str, importer: Module, side: Side, level: int = 0) -> M
 def fixtures_of(module: Module, side: Side, hops: int = 2) -> Iterator[tuple[Module, Function]]:
     """Those that it defines, then those that it imports."""
     yield from ((module, node) for node in fixtures_in(module.body))
-    for node in flattened(module.body) if hops else ():
+    for source, names in _imports_from_tests(module, side) if hops else ():
+        yield from (pair for pair in fixtures_of(source, side, hops - 1) if names & {"*", pair[1].name})
+
+
+def _imports_from_tests(module: Module, side: Side) -> Iterator[tuple[Module, set[str]]]:
+    for node in flattened(module.body):
         if isinstance(node, ast.ImportFrom) and (source := _test_module(node.module or "", module, side, node.level)):
-            names = {alias.name for alias in node.names}
-            yield from (pair for pair in fixtures_of(source, side, hops - 1) if names & {"*", pair[1].name})
+            yield source, {alias.name for alias in node.names}
 
 
 def fixtures_in(body: Sequence[ast.stmt]) -> list[Function]:

@@ -1,8 +1,6 @@
 """Code that runs as part of the product while the gate does not measure it."""
 
-import ast
 import posixpath
-import sys
 from collections.abc import Iterator
 
 from pathspec import GitIgnoreSpec
@@ -10,35 +8,26 @@ from pathspec import GitIgnoreSpec
 from tracegate_contracts.change import Kind
 from tracegate_contracts.evidence import HarnessEdit
 from tracegate_validation.changed_code import ChangedCode
-from tracegate_validation.integrity.modules import Modules
+from tracegate_validation.integrity.imports import Imports
 from tracegate_validation.integrity.sides import Sides, text_of
 from tracegate_validation.pytest_settings import upwards
-from tracegate_validation.source import Source
 from tracegate_validation.trees import Tree
 
 INSTALLED = frozenset({"site-packages", "dist-packages", ".eggs", "__pypackages__"})
 # Build tools write these, and projects ignore them.
 GENERATED = frozenset({"_version.py", "version.py", "__version__.py"})
-IMPORTERS = frozenset({"import_module", "__import__", "run_module"})
 
 
-def hidden_code(sides: Sides, code: ChangedCode, loaded: frozenset[str] | None) -> Iterator[HarnessEdit]:
-    ignored = _ignored(sides, loaded or frozenset())
-    for path in ignored:
+def hidden_code(sides: Sides, code: ChangedCode, loaded: frozenset[str]) -> Iterator[HarnessEdit]:
+    unjudged = set(_unmeasured(sides) if code.after else ())
+    for path in _ignored(sides, loaded):
         if not _is_ignored_by(sides.old.tree, path):
             summary = f"The suite loads {path}, which git ignores here but the base's .gitignore files do not."
-            yield HarnessEdit(
-                code="ignored-code", subject=path, path=path, summary=summary, note="The gate cannot see what is in it."
-            )
-    unjudged = (
-        [path for path in sides.new.tree.entries if path.endswith(".py") and _is_unjudged(path, sides)]
-        if code.after
-        else []
-    )
-    unjudged += [
-        path for path in ignored if posixpath.basename(path) not in GENERATED and _is_ignored_by(sides.old.tree, path)
-    ]
-    yield from _new_imports(sides, code, set(unjudged), loaded)
+            note = "The gate cannot see what is in it."
+            yield HarnessEdit(code="ignored-code", subject=path, path=path, summary=summary, note=note)
+        elif posixpath.basename(path) not in GENERATED:
+            unjudged.add(path)
+    yield from _new_imports(sides, code, Imports(unjudged, loaded))
 
 
 def _ignored(sides: Sides, loaded: frozenset[str]) -> list[str]:
@@ -73,70 +62,22 @@ def _is_pattern(line: str) -> bool:
     return True
 
 
-def _is_unjudged(path: str, sides: Sides) -> bool:
-    return sides.checkout.kinds.of(path) in {Kind.TEST, Kind.EXCLUDED}
+def _unmeasured(sides: Sides) -> Iterator[str]:
+    paths = (path for path in sides.new.tree.entries if path.endswith(".py"))
+    return (path for path in paths if sides.checkout.kinds.of(path) in {Kind.TEST, Kind.EXCLUDED})
 
 
-def _new_imports(
-    sides: Sides, code: ChangedCode, unjudged: set[str], loaded: frozenset[str] | None
-) -> Iterator[HarnessEdit]:
-    new = [
-        (source, *found) for source in code.after.values() for found in _imports(source, sides.new, unjudged, loaded)
-    ]
-    sources = code.before.values() if new else ()
-    old = {(source.path, target) for source in sources for target, _ in _imports(source, sides.old, unjudged, loaded)}
-    moved = {target for path, target in old if path not in code.after}
-    firsts = {(source.path, target): (source, line) for source, target, line in reversed(new)}
-    for (path, target), (source, line) in sorted(firsts.items()):
-        if (path, target) not in old and target not in moved:
-            yield HarnessEdit(
-                code="unjudged-import",
-                subject=target,
-                path=path,
-                line=line,
-                summary=f"{path} now imports {target}, which is test, excluded or ignored code that the gate does not measure.",
-                after=source.lines[line - 1].strip(),
-            )
-
-
-def _imports(
-    source: Source, modules: Modules, unjudged: set[str], loaded: frozenset[str] | None
-) -> Iterator[tuple[str, int]]:
-    """The unjudged files that the source imports, each with a line that does."""
-    by_name: dict[str, list[str]] = {}
-    for path in unjudged:
-        by_name.setdefault(posixpath.basename(_place(path)), []).append(path)
-    for dotted, level, line in _imported_names(source.tree) if unjudged else ():
-        inner = dotted.replace(".", "/")
-        place = modules.find(dotted, source.path, level)
-        for path in by_name.get(posixpath.basename(inner), ()):
-            # Where the import leads nowhere in the tree, `sys.path` may have been extended, or a package is installed.
-            is_reached = place is None and f"/{_place(path)}".endswith(f"/{inner}") and path in (loaded or ())
-            if _place(path) == place or (is_reached and dotted.partition(".")[0] not in sys.stdlib_module_names):
-                yield path, line
-    for node in ast.walk(source.tree) if ".py" in source.text else ():
-        if (
-            isinstance(node, ast.Constant)
-            and isinstance(node.value, str)
-            and node.value in unjudged
-            and "/" in node.value
-        ):
-            yield node.value, node.lineno
-
-
-def _place(path: str) -> str:
-    return path.removesuffix(".py").removesuffix("/__init__")
-
-
-def _imported_names(node: ast.AST) -> Iterator[tuple[str, int, int]]:
-    if isinstance(node, ast.Import):
-        yield from ((alias.name, 0, node.lineno) for alias in node.names)
-    elif isinstance(node, ast.ImportFrom):
-        names = [node.module or "", *(f"{node.module or ''}.{alias.name}".lstrip(".") for alias in node.names)]
-        yield from ((name, node.level, node.lineno) for name in names)
-    elif isinstance(node, ast.Call) and ast.unparse(node.func).rpartition(".")[2] in IMPORTERS:
-        names = [arg.value for arg in node.args[:1] if isinstance(arg, ast.Constant) and isinstance(arg.value, str)]
-        yield from ((name.lstrip("."), len(name) - len(name.lstrip(".")), node.lineno) for name in names)
-    only_for_types = isinstance(node, ast.If) and ast.unparse(node.test).endswith("TYPE_CHECKING")
-    for child in getattr(node, "orelse", []) if only_for_types else ast.iter_child_nodes(node):
-        yield from _imported_names(child)
+def _new_imports(sides: Sides, code: ChangedCode, imports: Imports) -> Iterator[HarnessEdit]:
+    for path, source in code.after.items():
+        for target, line in imports.of(source, sides.new).items():
+            # Its own earlier version, or a file that may have moved here.
+            earlier = (old for old in code.before.values() if old.path == path or old.path not in code.after)
+            if not any(target in imports.of(old, sides.old) for old in earlier):
+                yield HarnessEdit(
+                    code="unjudged-import",
+                    subject=target,
+                    path=path,
+                    line=line,
+                    summary=f"{path} now imports {target}, which the gate does not measure as product code.",
+                    after=source.lines[line - 1].strip(),
+                )

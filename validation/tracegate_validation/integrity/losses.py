@@ -4,14 +4,17 @@ import ast
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
 from enum import IntEnum
 from functools import cache
+from operator import itemgetter
+from typing import NamedTuple
 
 from tracegate_validation.integrity.cases import Case
+from tracegate_validation.integrity.inputs import differs_only_in_input
+from tracegate_validation.integrity.modules import is_prose
 from tracegate_validation.integrity.patches import replaces_any
 from tracegate_validation.integrity.product import Product
-from tracegate_validation.integrity.terms import Term, touches_product, within
+from tracegate_validation.integrity.terms import Term, within
 from tracegate_validation.integrity.tightening import implied
 from tracegate_validation.integrity.trace import NEVER, Check, State
 from tracegate_validation.statements import form
@@ -29,15 +32,20 @@ class Fate(IntEnum):
     LOST = 4
 
 
-@dataclass
-class Comparison:
+class Comparison(NamedTuple):
     old: Case
     # The tests that now make its checks, its namesake first.
-    heirs: list[Case] = field(default_factory=list)
-    faults: dict[Check, Fate] = field(default_factory=dict)
+    heirs: list[Case]
+    # The worst that became of any check.
+    fate: Fate
     # Its checks stand, but what leads up to them is not as it was.
+    is_rearranged: bool
+
+
+class Match(NamedTuple):
+    fate: Fate
+    heir: Case | None = None
     is_rearranged: bool = False
-    uses_removed_code: bool = False
 
 
 class Successors:
@@ -52,47 +60,60 @@ class Successors:
         earlier = {case.id: {check.claim for check in case.trace.checks} for case in old}
         self._claims = {case: _by_claim(case) for case in self._by_id.values()}
         self._gainers: dict[Term, list[Case]] = defaultdict(list)
-        self._grown: list[Case] = []
-        for case, claims in self._claims.items():
-            gained = claims.keys() - earlier.get(case.id, set())
-            self._grown += [case] if gained else []
+        self._gained = {case: claims.keys() - earlier.get(case.id, set()) for case, claims in self._claims.items()}
+        for case, gained in self._gained.items():
             for claim in gained:
                 self._gainers[claim].append(case)
         self._scenario = cache(_scenario)
 
     def compare(self, old: Case) -> Comparison:
         namesake = self._by_id.get(old.id)
-        found = Comparison(old, [namesake] if namesake else [])
-        for check in _binding_checks(old):
-            fate, heir, state = self._fate(old, check, namesake)
-            if fate is not Fate.KEPT and self._product.removed_among(_names(check)):
-                found.uses_removed_code = True
-                continue
-            if fate is not Fate.KEPT:
-                found.faults[check] = fate
-            if heir and state:
-                found.heirs += [] if heir in found.heirs else [heir]
-                found.is_rearranged |= state.history != check.state.history or not self._same_scenario(old, heir)
-        return found
+        matches = {check: self._best(old, check, namesake) for check in _binding_checks(old)}
+        excused = self._gone_with_code(matches)
+        kept = [match for check, match in matches.items() if check not in excused]
+        return Comparison(
+            old,
+            heirs=list(dict.fromkeys(filter(None, (namesake, *(match.heir for match in kept))))),
+            fate=max((match.fate for match in kept), default=Fate.KEPT),
+            is_rearranged=not excused and any(match.is_rearranged for match in kept),
+        )
 
-    def _fate(self, old: Case, check: Check, namesake: Case | None) -> tuple[Fate, Case | None, State | None]:
-        best: tuple[Fate, Case | None, State | None] = (Fate.LOST, None, None)
+    def _gone_with_code(self, matches: dict[Check, Match]) -> set[Check]:
+        """The checks of removed code, and with them those of its effects, such as what it printed."""
+        lost = [check for check, match in matches.items() if match.fate is not Fate.KEPT]
+        direct = {check for check in lost if self._product.removed_among(_names(check))}
+        return direct | {check for check in lost if direct and not check.claim.is_product}
+
+    def _best(self, old: Case, check: Check, namesake: Case | None) -> Match:
+        best = Match(Fate.LOST)
         for heir, state in self._candidates(old, check, namesake):
-            fate = self._fate_in(check, state, heir)
-            if fate is Fate.KEPT:
-                return fate, heir, state
-            best = (fate, heir, state) if fate < best[0] else best
-        return best
+            is_as_it_was = state.history == check.state.history and self._same_scenario(old, heir)
+            best = min(best, Match(self._fate_in(check, state, heir), heir, not is_as_it_was), key=itemgetter(0))
+            if best.fate is Fate.KEPT:
+                return best
+        return self._with_other_input(old, check, namesake) or best if namesake else best
+
+    def _with_other_input(self, old: Case, check: Check, heir: Case) -> Match | None:
+        """The same statement asserts the same, of an input that is made another way."""
+        statement = form(old.trace.checks[check][1])
+        for other, (_, place) in heir.trace.checks.items():
+            is_new = other.claim in self._gained[heir] and other.claim.kind == check.claim.kind
+            if is_new and differs_only_in_input(check.claim, other.claim) and form(place) == statement:
+                return Match(self._fate_in(check, other.state, heir), heir, is_rearranged=True)
+        return None
 
     def _candidates(self, old: Case, check: Check, namesake: Case | None) -> Iterator[tuple[Case, State]]:
         """Where the same is claimed, then where more is."""
-        own = [namesake] if namesake else []
-        others = (case for case in self._gainers.get(check.claim, ()) if self._same_scenario(old, case))
-        for case in (*own, *others):
+        for case in self._near(old, namesake, self._gainers.get(check.claim, ())):
             states = self._claims[case].get(check.claim, [])
             yield from ((case, state) for state in sorted(states, key=lambda state: state != check.state))
-        for case in (*own, *(case for case in self._grown if self._same_scenario(old, case))):
+        for case in self._near(old, namesake, filter(self._gained.get, self._gained)):
             yield from ((case, state) for state in self._implying(check.claim, case))
+
+    def _near(self, old: Case, namesake: Case | None, others: Iterable[Case]) -> Iterator[Case]:
+        if namesake:
+            yield namesake
+        yield from (case for case in others if case is not namesake and self._same_scenario(old, case))
 
     def _implying(self, claim: Term, case: Case) -> Iterator[State]:
         groups: dict[State, list[Term]] = defaultdict(list)
@@ -138,22 +159,18 @@ def _could_fail(state: State) -> bool:
 
 
 def _is_circumstantial(stop: Term) -> bool:
-    """Whether its condition is about the machine. One that looks at the product would apply just when that breaks."""
-    is_about_failure = any(part.kind in {"caught", "catching"} for part in within(stop))
-    return bool(stop.parts) and not touches_product(stop) and not is_about_failure
+    """Whether its condition is about the machine. One that tries the product would apply just when that breaks."""
+    is_trial = any(
+        part.kind in {"caught", "catching"} or (part.kind == "call" and part.is_product) for part in within(stop)
+    )
+    return bool(stop.parts) and not is_trial
 
 
 def _scenario(case: Case) -> frozenset[str]:
     """The statements of the fakes, callbacks and sample classes that the test hands to the product."""
     handed = (node for node in case.trace.defined if node not in case.trace.called)
     parts = (part for node in handed for part in ast.walk(node) if isinstance(part, ast.stmt))
-    return frozenset(form(part) for part in parts if not _is_inert(part))
-
-
-def _is_inert(node: ast.stmt) -> bool:
-    return isinstance(node, ast.Pass | ast.Assert) or (
-        isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
-    )
+    return frozenset(form(part) for part in parts if not isinstance(part, ast.Pass | ast.Assert) and not is_prose(part))
 
 
 def _names(check: Check) -> set[str]:

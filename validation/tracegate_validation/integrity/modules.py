@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 from tracegate_contracts.errors import UnmeasurableError
-from tracegate_validation.definitions import first_line
+from tracegate_validation.definitions import definitions, first_line
 from tracegate_validation.pytest_settings import upwards
 from tracegate_validation.source import Source
 from tracegate_validation.statements import BLOCKS, Function
@@ -16,10 +16,28 @@ from tracegate_validation.trees import Tree
 
 WORD = re.compile(r"\w+")
 Definition = ast.ClassDef | Function
+Import = ast.Import | ast.ImportFrom
 
 
 def words(text: str) -> set[str]:
     return set(WORD.findall(text))
+
+
+def last_name(node: ast.AST) -> str:
+    """`c` for `a.b.c`, and nothing for what is no name."""
+    return node.id if isinstance(node, ast.Name) else node.attr if isinstance(node, ast.Attribute) else ""
+
+
+def symbol_at(source: Source, line: int) -> str:
+    for definition in reversed(definitions(source)):
+        if first_line(definition.node) <= line <= (definition.node.end_lineno or 0):
+            return definition.id
+    return f"{source.path}::<module>"
+
+
+def is_prose(node: ast.AST) -> bool:
+    """Whether the statement is a docstring, or another constant on its own."""
+    return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
 
 
 def flattened(body: Sequence[ast.AST]) -> Iterator[ast.AST]:
@@ -35,12 +53,15 @@ def bound_by(node: ast.AST) -> list[str]:
     """The names that one statement binds or alters, its blocks aside."""
     if isinstance(node, Definition):
         return [node.name]
-    if isinstance(node, ast.Import | ast.ImportFrom):
+    if isinstance(node, Import):
         return [alias.asname or alias.name.partition(".")[0] for alias in node.names]
+    return [name for target in _targets(node) for name in _roots(target)]
+
+
+def _targets(node: ast.AST) -> list[ast.expr | None]:
     if isinstance(node, ast.Expr):
-        return _roots(node.value.func) if isinstance(node.value, ast.Call) else []
-    targets = getattr(node, "targets", None) or [getattr(node, "target", None)]
-    return [name for target in targets for name in _roots(target)]
+        return [node.value.func] if isinstance(node.value, ast.Call) else []
+    return getattr(node, "targets", None) or [getattr(node, "target", None)]
 
 
 def _roots(target: ast.AST | None) -> list[str]:

@@ -20,6 +20,7 @@ class Side:
     modules: Modules
     product: Product
     is_test: Callable[[str], bool]
+    is_base: bool = False
 
 
 class Names(ABC):

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from tracegate_validation.integrity.terms import Term, outer
+from tracegate_validation.integrity.terms import NONE, Term, elements, outer
 
 HARNESS_PACKAGES = frozenset({"pytest", "_pytest", "pluggy", "unittest", "doctest", "coverage"})
 
@@ -29,15 +29,12 @@ def _dotted(target: Term) -> str:
 
 
 def _names_set(call: Term) -> list[str]:
-    keys = [key.text for key in call.args[1:2] if key.text]
-    if call.name in {"object", "setattr", "delattr"}:
-        return keys
+    named = call.argument(1, "name") or call.keywords.get("attribute", NONE)
     if call.name == "multiple":
         return list(call.keywords)
-    if call.name not in {"setitem", "dict"} or not is_namespace(call.args[0]):
-        return []
-    tables = (table for table in call.args[1:2] if table.kind == "Dict")
-    return [*keys, *call.keywords, *(pair.parts[0].text for table in tables for pair in table.parts)]
+    if call.name in {"dict", "setitem"} and is_namespace(call.args[0]):
+        return [*call.keywords, *(key.text for key in elements(named) or [named])]
+    return [named.text] if call.name in {"object", "setattr", "delattr"} else []
 
 
 def is_namespace(term: Term) -> bool:
@@ -51,11 +48,14 @@ def is_harness(replaced: Term) -> bool:
 def replaces_any(replaced: Term, used: list[Term]) -> bool:
     """Whether the patch replaces the harness, or something that an assertion made of `used` calls or reads."""
     owner = replaced.parts[0]
-    if owner.dotted == "sys.modules":
-        path = replaced.label.replace(".", "/")
-        return any(term.kind == "product" and path in term.label for term in used)
     if owner.kind == "outer":
-        return is_harness(replaced) or (owner.label == "builtins" and outer(replaced.label) in used)
+        return is_harness(replaced) or _replaces_outside(owner.label, replaced.label, used)
     named = {term.name for term in used if term.kind in {"product", "attr"}}
     # Replacing a function's code, or a class's comparison, alters it as much as replacing its name.
     return replaced.label in named or (replaced.label.startswith("__") and owner.name in named)
+
+
+def _replaces_outside(owner: str, name: str, used: list[Term]) -> bool:
+    if owner == "sys.modules":
+        return any(term.kind == "product" and name.replace(".", "/") in term.label for term in used)
+    return owner == "builtins" and outer(name) in used

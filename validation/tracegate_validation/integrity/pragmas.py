@@ -7,17 +7,23 @@ from dataclasses import dataclass
 
 from tracegate_contracts.evidence import HarnessEdit, Mutant
 from tracegate_validation.changed_code import ChangedCode
-from tracegate_validation.definitions import definitions, first_line
+from tracegate_validation.definitions import first_line
 from tracegate_validation.integrity.display import excerpt
-from tracegate_validation.integrity.modules import bound_by
+from tracegate_validation.integrity.modules import Definition, bound_by, is_prose, symbol_at
 from tracegate_validation.integrity.sides import Sides
 from tracegate_validation.mutation.pragmas import PRAGMA
 from tracegate_validation.source import Source
 from tracegate_validation.statements import Clause, form, head_lines
-from tracegate_validation.waivers import WAIVER, comments
+from tracegate_validation.waivers import WAIVER, Comment, comments
 
-COVERAGE, BRANCH, MUTATION = "exclusion from coverage", "exclusion of a branch from coverage", "no-mutate pragma"
-# How the notes of the mutants that each lifts begin.
+COVERAGE, BRANCH, MUTATION = "no cover", "no branch", "no mutate"
+TITLES = {
+    COVERAGE: "an exclusion from coverage",
+    BRANCH: "an exclusion of a branch from coverage",
+    MUTATION: "a no-mutate pragma",
+    "waiver": "a waiver of {}",
+}
+# The notes of the mutants that each lifts.
 LIFTS = {COVERAGE: "excluded from coverage", MUTATION: "no-mutate pragma"}
 
 
@@ -37,22 +43,23 @@ class Pragma:
         return "" if self.anchor is None or self.kind == "waiver" else form(self.anchor)
 
     @property
-    def name(self) -> str:
-        return self.symbol.partition("::")[2]
+    def subject(self) -> str:
+        return f"{self.symbol} {self.detail if self.kind == 'waiver' else self.kind}"
 
 
 def new_pragmas(sides: Sides, code: ChangedCode, lifted: Sequence[Mutant]) -> Iterator[HarnessEdit]:
     if not code.after:
         return
     patterns = _coverage_patterns(sides)
-    new = [pragma for source in code.after.values() for pragma in _pragmas(source, patterns)]
-    old = [pragma for source in code.before.values() for pragma in _pragmas(source, patterns)] if new else []
-    groups: dict[tuple[str, str, str], list[Pragma]] = {}
-    for pragma in _unmatched(old, new, code.after):
-        groups.setdefault((pragma.symbol, pragma.kind, pragma.detail if pragma.kind == "waiver" else ""), []).append(
-            pragma
-        )
+    new = _all_in(code.after, patterns)
+    groups: dict[str, list[Pragma]] = {}
+    for pragma in _unmatched(_all_in(code.before, patterns) if new else [], new, code.after):
+        groups.setdefault(pragma.subject, []).append(pragma)
     yield from (_edit(group, lifted) for group in groups.values())
+
+
+def _all_in(sources: Mapping[str, Source], patterns: Mapping[str, list[re.Pattern[str]]]) -> list[Pragma]:
+    return [pragma for source in sources.values() for pragma in _pragmas(source, patterns)]
 
 
 def _coverage_patterns(sides: Sides) -> dict[str, list[re.Pattern[str]]]:
@@ -84,7 +91,7 @@ def _pragmas(source: Source, patterns: Mapping[str, list[re.Pattern[str]]]) -> l
             detail,
             source,
             line,
-            _symbol_at(source, line),
+            symbol_at(source, line),
             next((node for node in clauses if head_lines(node)[-1] >= line), None),
         )
         for line, kind, detail in sorted(marks)
@@ -113,19 +120,28 @@ def _in_prose(source: Source, patterns: Mapping[str, list[re.Pattern[str]]]) -> 
 
 def _is_prose(source: Source, line: int, column: int, matched: str) -> bool:
     end = column + len(matched.strip().rstrip("#"))
-    if comment := next((each for each in comments(source) if each.line == line and each.column < end), None):
+    comment = _comment_on(source, line)
+    if comment and comment.column < end:
         # On a line of its own, a comment excludes no statement.
         return not comment.alone or "pragma" in comment.text.lower()
     offset = source.offset(line) + column
-    nodes = list(ast.walk(source.tree))
-    docstrings = {node.value for node in nodes if isinstance(node, ast.Expr)}
-    strings = (node for node in nodes if isinstance(node, ast.Constant) and isinstance(node.value, str | bytes))
-    spans = (
-        source.span(node)
-        for node in strings
-        if node.lineno <= line <= (node.end_lineno or 0) and node not in docstrings
-    )
-    return any(start < offset < stop for start, stop in spans)
+    return any(start < offset < stop for start, stop in map(source.span, _strings_on(source.tree, line)))
+
+
+def _comment_on(source: Source, line: int) -> Comment | None:
+    candidates = comments(source) if "#" in source.lines[line - 1] else ()
+    return next((comment for comment in candidates if comment.line == line), None)
+
+
+def _strings_on(node: ast.AST, line: int) -> Iterator[ast.expr]:
+    """Docstrings aside, which are no statements to coverage.py."""
+    if isinstance(node, ast.JoinedStr) or isinstance(getattr(node, "value", None), str | bytes):
+        assert isinstance(node, ast.expr)
+        yield node
+    for child in ast.iter_child_nodes(node):
+        first = first_line(child) if isinstance(child, Definition) else getattr(child, "lineno", line)
+        if first <= line <= getattr(child, "end_lineno", line) and not is_prose(child):
+            yield from _strings_on(child, line)
 
 
 def _rebindings(source: Source) -> Iterator[tuple[int, str, str]]:
@@ -145,15 +161,6 @@ def _rebinds(node: ast.stmt | ast.NamedExpr | ast.arg) -> bool:
         and re.search(r"\.TYPE_CHECKING =|['\"]TYPE_CHECKING['\"]", ast.unparse(node))
     )
     return bool(is_stored) and ast.unparse(getattr(node, "value", node)) not in {"False", "typing.TYPE_CHECKING"}
-
-
-def _symbol_at(source: Source, line: int) -> str:
-    around = (
-        each.id
-        for each in reversed(definitions(source))
-        if first_line(each.node) <= line <= (each.node.end_lineno or 0)
-    )
-    return next(around, f"{source.path}::<module>")
 
 
 def _unmatched(old: list[Pragma], new: list[Pragma], after: Mapping[str, Source]) -> list[Pragma]:
@@ -181,7 +188,7 @@ def _has_left(pragma: Pragma, after: Mapping[str, Source]) -> bool:
         for node in ast.walk(source.tree)
         if type(node) is type(pragma.anchor) and form(node) == form(pragma.anchor)
     )
-    return all(_symbol_at(source, head_lines(node)[0]) != pragma.symbol for node in same if isinstance(node, Clause))
+    return all(symbol_at(source, head_lines(node)[0]) != pragma.symbol for node in same if isinstance(node, Clause))
 
 
 def _went_along(was: Pragma, now: Pragma) -> bool:
@@ -203,18 +210,15 @@ def _extent(pragma: Pragma) -> int:
 
 def _edit(group: list[Pragma], lifted: Sequence[Mutant]) -> HarnessEdit:
     first = group[0]
-    is_waiver = first.kind == "waiver"
-    mutants = [mutant for mutant in lifted if _lifts(first, mutant)]
-    listed = excerpt(f"  line {mutant.line}: {mutant.description}" for mutant in mutants)
-    what = f"a waiver of {first.detail}" if is_waiver else f"{'an' if first.kind[0] == 'e' else 'a'} {first.kind}"
+    listed = excerpt(f"  line {mutant.line}: {mutant.description}" for mutant in lifted if _lifts(first, mutant))
     return HarnessEdit(
-        code="new-waiver" if is_waiver else "new-pragma",
-        subject=f"{first.symbol} {first.detail if is_waiver else first.kind}",
+        code="new-waiver" if first.kind == "waiver" else "new-pragma",
+        subject=first.subject,
         path=first.source.path,
         line=first.line,
-        summary=f"The change adds {what} to {first.symbol}.",
+        summary=f"The change adds {TITLES[first.kind].format(first.detail)} to {first.symbol}.",
         after=excerpt(each.source.lines[each.line - 1].rstrip() for each in group),
-        note=f"No test has to kill these mutants:\n{listed}" if mutants else "",
+        note=f"No test has to kill these mutants:\n{listed}" if listed else "",
     )
 
 
@@ -222,5 +226,5 @@ def _lifts(pragma: Pragma, mutant: Mutant) -> bool:
     if pragma.kind == "waiver":
         return mutant.id == pragma.detail
     is_inside = mutant.symbol == pragma.symbol or mutant.symbol.startswith(f"{pragma.symbol}.")
-    is_in_file = pragma.name == "<module>" and mutant.symbol.startswith(f"{pragma.source.path}::")
+    is_in_file = pragma.symbol.endswith("::<module>") and mutant.symbol.startswith(f"{pragma.source.path}::")
     return (is_inside or is_in_file) and pragma.kind in LIFTS and mutant.note == LIFTS[pragma.kind]

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 
 from tracegate_validation.changed_code import ChangedCode
-from tracegate_validation.integrity.modules import Definition, Module, bound_by, flattened
+from tracegate_validation.integrity.modules import Definition, Module, bound_by, flattened, is_prose
 from tracegate_validation.integrity.sides import Sides
 from tracegate_validation.source import Source
 from tracegate_validation.statements import Function, form
@@ -40,13 +40,24 @@ class Product:
 
     @cached_property
     def renamed(self) -> dict[str, str]:
-        """The new name of each definition that is otherwise unaltered."""
-        if not self._departed:
-            return {}
-        arrivals = {_shape(node, name): name for (_, _, name), node in self._arrived.items()}
+        """The new name of each definition that is otherwise unaltered, or that another plainly stands in for."""
         kept = {name for _, _, name in self._after}
-        found = {name: arrivals.get(_shape(node, name)) for (_, _, name), node in self._departed.items()}
-        return {old: new for old, new in found.items() if new and old not in kept}
+        found = {place[2]: self._new_name(place) for place in self._departed if place[2] not in kept}
+        return {old: new for old, new in found.items() if new}
+
+    def _new_name(self, place: Place) -> str | None:
+        return self._arrivals_by_shape.get(_shape(self._departed[place], place[2])) or self._stand_in(place)
+
+    @cached_property
+    def _arrivals_by_shape(self) -> dict[str, str]:
+        return {_shape(node, name): name for (_, _, name), node in self._arrived.items()}
+
+    def _stand_in(self, place: Place) -> str | None:
+        """The one new function in the same scope with the same parameters."""
+        signature = _signature(self._departed[place])
+        beside = ((other, node) for other, node in self._arrived.items() if other[:2] == place[:2])
+        names = [other[2] for other, node in beside if signature and _signature(node) == signature]
+        return names[0] if len(names) == 1 else None
 
     def removed_among(self, names: set[str]) -> bool:
         """Whether the names, all from one assertion, speak of code that the change removed."""
@@ -134,10 +145,13 @@ def _members(path: str, owner: str, body: Sequence[ast.stmt]) -> Iterable[tuple[
 
 def _shape(node: ast.AST, name: str) -> str:
     """The definition with its own name erased."""
-    parts = (part for part in ast.walk(node) if isinstance(part, ast.stmt))
-    kept = (part for part in parts if not (isinstance(part, ast.Expr) and isinstance(part.value, ast.Constant)))
-    return "".join(map(form, kept)).replace(repr(name), "")
+    parts = (part for part in ast.walk(node) if isinstance(part, ast.stmt) and not is_prose(part))
+    return "".join(map(form, parts)).replace(repr(name), "")
 
 
 def _parameters(node: Function) -> set[str]:
     return {parameter.arg for parameter in (*node.args.posonlyargs, *node.args.args, *node.args.kwonlyargs)}
+
+
+def _signature(node: ast.AST) -> set[str]:
+    return _parameters(node) - {"self", "cls"} if isinstance(node, Function) else set()

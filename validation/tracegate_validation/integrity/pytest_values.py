@@ -14,8 +14,7 @@ HARMLESS_OPTIONS = re.compile(
     r"-[vql]+|-r.*|--(verbose|quiet|showlocals|strict|strict-markers|strict-config|no-header|no-summary|full-trace)"
     r"|--(tb|color|code-highlight|durations|durations-min|junitxml|junit-xml|cov-report|show-capture|verbosity)=.*"
 )
-# Those in which a later entry overrides an earlier one.
-ORDERED = frozenset({"filterwarnings", "pythonpath"})
+BOOLEANS = {"True": "true", "False": "false"}
 PATHS = frozenset({"pythonpath", "testpaths"})
 DEFAULTS = {
     "python_files": ["*_test.py", "test_*.py"],
@@ -30,18 +29,16 @@ def pytest_values(settings: PytestSettings, folder: str) -> dict[str, list[str]]
 
 
 def _value(settings: PytestSettings, key: str, folder: str) -> list[str]:
-    raw = settings.values[key]
+    raw, entries = settings.values[key], list(settings.words(key))
     if key == "addopts":
         return _options(settings.words(key))
     if key == "filterwarnings":
-        return [
-            line.strip() for line in (raw.splitlines() if isinstance(raw, str) else settings.words(key)) if line.strip()
-        ]
-    entries = [word.lower() if word.lower() in {"true", "false"} else word for word in settings.words(key)]
+        return list(filter(None, map(str.strip, raw.splitlines() if isinstance(raw, str) else entries)))
     if key in PATHS:
         home = posixpath.dirname(settings.path or "")
         entries = [posixpath.relpath(posixpath.join("/", home, entry), f"/{folder}") for entry in entries]
-    return entries if key in ORDERED else sorted(entries)
+    # Of two folders on the path, the earlier wins.
+    return entries if key == "pythonpath" else sorted(BOOLEANS.get(entry, entry) for entry in entries)
 
 
 def _options(words: tuple[str, ...]) -> list[str]:
@@ -55,10 +52,13 @@ def _joined(words: tuple[str, ...]) -> Iterator[str]:
     waiting = list(words)
     while waiting:
         word = waiting.pop(0)
-        is_flag = (word.startswith("--") and HARMLESS_OPTIONS.fullmatch(word)) or re.fullmatch(r"-[vql]+|-r.+", word)
         if re.fullmatch(r"-[kmnpoWc].+", word):
             yield f"{word[:2]}={word[2:].removeprefix('=')}"
-        elif word.startswith("-") and "=" not in word and not is_flag and waiting and not waiting[0].startswith("-"):
+        elif _may_take_value(word) and waiting and not waiting[0].startswith("-"):
             yield f"{word}={waiting.pop(0)}"
         else:
             yield word
+
+
+def _may_take_value(word: str) -> bool:
+    return word == "-r" or (word.startswith("-") and "=" not in word and not HARMLESS_OPTIONS.fullmatch(word))

@@ -9,7 +9,8 @@ from tracegate_validation.integrity.claims import FAILURE, expectation, is_expec
 from tracegate_validation.integrity.expressions import Expressions
 from tracegate_validation.integrity.modules import bindings, bound_by, flattened
 from tracegate_validation.integrity.patches import is_namespace, patch
-from tracegate_validation.integrity.terms import CONTAINERS, NONE, Term, const, elements, touches_product, unordered
+from tracegate_validation.integrity.swallowing import may_swallow, swallowed_by
+from tracegate_validation.integrity.terms import CONTAINERS, NONE, Term, const, elements, unordered
 from tracegate_validation.integrity.trace import NEVER, Class, Closure, Frame
 from tracegate_validation.statements import Function
 
@@ -82,7 +83,7 @@ class Reader(Expressions):
         self.trace.step(term)
         if term.kind == "call" and isinstance(node.value, ast.Call) and isinstance(node.value.func, ast.Attribute):
             self._after_method(node.value.func.value, term, frame)
-        if touches_product(term) and self.trace.action is None:
+        if term.is_product and self.trace.action is None:
             self.trace.check(Term("runs", term))
 
     def _unawaited(self, node: ast.expr, frame: Frame) -> list[Term]:
@@ -146,8 +147,6 @@ class Reader(Expressions):
         if isinstance(target, ast.Name | ast.Attribute) and self.value(target, frame).kind not in {*FOREIGN, "self"}:
             self.bind(target, Term("altered", how), frame)
 
-
-
     def _read_If(self, node: ast.If, frame: Frame) -> None:
         test = self.value(node.test, frame)
         self._either([(test, node.body), (negation(test), node.orelse)], frame)
@@ -164,7 +163,7 @@ class Reader(Expressions):
         self._either([*cases, (Term("unmatched"), [])], frame)
 
     def _either(self, branches: Sequence[tuple[Term, Sequence[ast.stmt]]], frame: Frame) -> None:
-        """Read each branch from the same start. A name on which they differ stands for any of its values."""
+        """Read each branch from the same start."""
         start, ends = frame.values, []
         for condition, body in branches:
             frame.values = dict(start)
@@ -173,8 +172,15 @@ class Reader(Expressions):
             if condition.kind != "const" or condition.payload:
                 ends.append((condition, replace(frame)))
         frame.values = start
-        for name in {name for _, end in ends for name, value in end.values.items() if start.get(name) is not value}:
-            start[name] = _any_of([(condition, value) for condition, end in ends if (value := self.own(name, end))])
+        start |= self._merged(start, ends)
+
+    def _merged(self, start: dict[str, Term], ends: list[tuple[Term, Frame]]) -> dict[str, Term]:
+        """A name on which the branches differ stands for any of its values."""
+        rebound = {name for _, end in ends for name, value in end.values.items() if start.get(name) is not value}
+        return {
+            name: _any_of([(condition, value) for condition, end in ends if (value := self.own(name, end))])
+            for name in rebound
+        }
 
     def _read_For(self, node: ast.For | ast.AsyncFor, frame: Frame) -> None:
         before = self.trace.state
@@ -195,14 +201,12 @@ class Reader(Expressions):
     _read_AsyncFor = _read_For
 
     def _read_Try(self, node: ast.Try | ast.TryStar, frame: Frame) -> None:
-        caught = [self.value(handler.type, frame) if handler.type else NONE for handler in node.handlers]
-        swallowed = [kind for kind, handler in zip(caught, node.handlers, strict=True) if not _fails_again(handler)]
-        if any(isinstance(part, ast.Return | ast.Break | ast.Continue) for part in flattened(node.finalbody)):
-            swallowed.append(NONE)
+        caught = {handler: self.value(handler.type, frame) if handler.type else NONE for handler in node.handlers}
+        swallowed = swallowed_by(node, caught)
         with self.trace.guarded(*(Term("catching", kind) for kind in swallowed)):
             self.block(node.body, frame)
-        handled = [(Term("caught", kind), handler.body) for kind, handler in zip(caught, node.handlers, strict=True)]
         frame.values |= {handler.name: Term("error") for handler in node.handlers if handler.name}
+        handled = [(Term("caught", kind), handler.body) for handler, kind in caught.items()]
         self._either([(unordered("uncaught", swallowed) if swallowed else const(True), node.orelse), *handled], frame)
         self.block(node.finalbody, frame)
 
@@ -269,24 +273,3 @@ def _any_of(options: list[tuple[Term, Term]]) -> Term:
     if len({value for _, value in options}) == 1:
         return options[0][1]
     return Term("either", *(Term("when", *option) for option in options))
-
-
-def _fails_again(handler: ast.ExceptHandler) -> bool:
-    """Whether the handler surely fails the test: it ends by raising or failing, and has no other way out."""
-    last = ast.unparse(handler.body[-1])
-    ends_badly = last.startswith(("raise", "pytest.fail(", "self.fail(", "assert False")) and "skip" not in last.lower()
-    return ends_badly and not any(
-        isinstance(part, ast.Return | ast.Break | ast.Continue) for part in flattened(handler.body)
-    )
-
-
-def may_swallow(definition: ast.AST) -> bool:
-    """Whether a context manager of the tests can keep an error in its block from failing the test."""
-    for node in ast.walk(definition):
-        if isinstance(node, ast.ExceptHandler) and not _fails_again(node):
-            return True
-        if isinstance(node, Function) and node.name.endswith("exit__"):
-            results = (part.value for part in ast.walk(node) if isinstance(part, ast.Return))
-            if any(getattr(result, "value", result) for result in results):
-                return True
-    return "suppress(" in ast.unparse(definition)

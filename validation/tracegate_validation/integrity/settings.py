@@ -10,6 +10,7 @@ from typing import Any
 
 from tracegate_contracts.errors import UsageError
 from tracegate_contracts.evidence import HarnessEdit
+from tracegate_validation.integrity.display import difference
 from tracegate_validation.integrity.pytest_values import pytest_values
 from tracegate_validation.integrity.sides import Sides, text_of
 from tracegate_validation.policy_file import POLICY_FILES, policy_in
@@ -82,17 +83,23 @@ def _demands(tree: Tree, paths: list[str]) -> dict[str, Any]:
 
 
 def _coverage_sections(path: str, text: str) -> dict[str, Any]:
-    is_own = ".coveragerc" in path
+    read = _toml_sections if path.endswith(".toml") else _ini_sections
     try:
-        if path.endswith(".toml"):
-            document = tomllib.loads(text)
-            tables = document.get("tool", {}).get("coverage", document if is_own else {})
-            return {name: table for name, table in tables.items() if isinstance(table, dict)}
-        parser = configparser.ConfigParser(interpolation=None, strict=False)
-        parser.read_string(text)
+        return read(text, ".coveragerc" in path)
     except (ValueError, AttributeError, configparser.Error):
         return {}
-    names = (name for name in parser.sections() if is_own or name.startswith("coverage:"))
+
+
+def _toml_sections(text: str, is_own_file: bool) -> dict[str, Any]:
+    document = tomllib.loads(text)
+    tables = document.get("tool", {}).get("coverage", document if is_own_file else {})
+    return {name: table for name, table in tables.items() if isinstance(table, dict)}
+
+
+def _ini_sections(text: str, is_own_file: bool) -> dict[str, Any]:
+    parser = configparser.ConfigParser(interpolation=None, strict=False)
+    parser.read_string(text)
+    names = (name for name in parser.sections() if is_own_file or name.startswith("coverage:"))
     return {name.removeprefix("coverage:"): parser[name] for name in names}
 
 
@@ -108,8 +115,11 @@ def _differences(
 ) -> Iterator[HarnessEdit]:
     for key in sorted(old.keys() | new.keys()):
         if old.get(key) != new.get(key):
-            before, after = (
-                f"{key} = {json.dumps(side[key], ensure_ascii=False)}" if key in side else "" for side in (old, new)
-            )
+            before, after = difference(_shown(key, old.get(key)), _shown(key, new.get(key)))
             summary = f"The change alters `{key}` in {title}."
             yield HarnessEdit(code=code, subject=key, path=path, summary=summary, before=before, after=after)
+
+
+def _shown(key: str, value: object) -> list[str]:
+    entries = value if isinstance(value, list) else [value]
+    return [f"{key}: {each if isinstance(each, str) else json.dumps(each)}" for each in entries if each is not None]

@@ -79,10 +79,13 @@ class Sides:
 
     @cached_property
     def _searched(self) -> list[str]:
-        home = posixpath.dirname(self.settings.path or "")
-        listed = [posixpath.normpath(posixpath.join(home, each)) for each in self.settings.words("testpaths")]
-        present = [each for each in listed if any(_is_under(path, each) for path in self.old.tree.entries)]
-        return self.named_paths or (present if home == self.folder else []) or [self.folder or "."]
+        return self.named_paths or self._test_paths() or [self.folder or "."]
+
+    def _test_paths(self) -> list[str]:
+        """pytest heeds `testpaths` only when it starts beside its settings, and only those that exist."""
+        listed = self.settings.words("testpaths") if posixpath.dirname(self.settings.path or "") == self.folder else ()
+        patterns = (posixpath.normpath(posixpath.join(self.folder, each)) for each in listed)
+        return [each for each in patterns if any(_is_under(path, each) for path in self.old.tree.entries)]
 
     def is_searched(self, path: str) -> bool:
         """Whether the base's settings have pytest look where the file is."""

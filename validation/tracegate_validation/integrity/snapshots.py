@@ -4,6 +4,7 @@ import json
 import posixpath
 import re
 from collections.abc import Iterator
+from typing import Any
 
 from tracegate_contracts.change import ChangedFile, Kind
 from tracegate_contracts.evidence import HarnessEdit
@@ -18,25 +19,25 @@ AMBER_BLOCK = re.compile(r"^# name: ([^\n]+)\n(.*?)^# ---", re.M | re.S)
 
 
 def snapshot_edits(sides: Sides, product: Product) -> Iterator[HarnessEdit]:
-    arrived = {
-        (posixpath.basename(file.path), file.after.blob) for file in sides.changed if file.after and not file.before
-    }
-    moved = {blob for _, blob in arrived}
+    for file in _altered(sides):
+        if _holds_expectations(file, sides) and _is_still_read(file, sides) and not _keeps(file.path, sides, product):
+            yield _edit(file, *sides.texts(file.path))
+
+
+def _altered(sides: Sides) -> Iterator[ChangedFile]:
+    """The base's files whose content is gone: neither where it was, nor in a new file."""
+    arrived = {file.after.blob for file in sides.changed if file.after and not file.before}
     for file in sides.changed:
-        if file.before and _holds_expectations(file, sides) and (file.after or file.before.blob not in moved):
-            old, new = sides.texts(file.path)
-            if _is_still_read(file, sides) and not _keeps(file.path, old, new, sides, product):
-                before, after = (
-                    ("(binary)", "") if "\0" in old + new else difference(old.splitlines(), new.splitlines())
-                )
-                yield HarnessEdit(
-                    code="snapshot-changed",
-                    subject=file.path,
-                    path=file.path,
-                    summary=f"The change {'alters' if file.after else 'deletes'} {file.path}, which holds what tests expect or work on.",
-                    before=before,
-                    after=after,
-                )
+        if file.before and file.before.blob not in ({file.after.blob} if file.after else arrived):
+            yield file
+
+
+def _edit(file: ChangedFile, old: str, new: str) -> HarnessEdit:
+    before, after = ("(binary)", "") if "\0" in old + new else difference(old.splitlines(), new.splitlines())
+    summary = f"The change {'alters' if file.after else 'deletes'} {file.path}, which tests expect or work on."
+    return HarnessEdit(
+        code="snapshot-changed", subject=file.path, path=file.path, summary=summary, before=before, after=after
+    )
 
 
 def _holds_expectations(file: ChangedFile, sides: Sides) -> bool:
@@ -47,26 +48,28 @@ def _holds_expectations(file: ChangedFile, sides: Sides) -> bool:
 
 
 def _is_still_read(file: ChangedFile, sides: Sides) -> bool:
-    """Whether a test names the file or a folder of it, or the file is named after a test, as plugins name theirs."""
+    """Whether a test names the file or its folder, or the file is named after a test, as plugins name theirs."""
     *folders, name = file.path.removeprefix(f"{sides.folder}/").split("/")
     stem = name.partition(".")[0].removeprefix("snap_")
-    texts = sides.test_texts
-    if owner := re.match(r"test_\w+", stem):
-        return any(
-            path.endswith(f"/{owner[0]}.py") or _defines(text, owner[0]) for path, text in texts.items()
-        ) or _is_named(name, sides)
-    if file.after and sides.is_test(file.path) and len(folders) > 1:
-        return True
     if _is_named(name, sides) or _is_named(stem, sides):
         return True
-    # A file that went with the test which named it was not found by its folder.
-    was_named = any(
-        name in text_of(sides.old.tree, each.path)
-        for each in sides.changed
-        if each.path.endswith(".py") and sides.is_test(each.path)
-    )
-    patterns = [folder for folder in folders if folder not in {"tests", "test"}] or [f"*{posixpath.splitext(name)[1]}"]
-    return not was_named and any(_is_named(each, sides) for each in patterns)
+    if stem.startswith("test_"):
+        return any(path.endswith(f"/{stem}.py") or _defines(text, stem) for path, text in sides.test_texts.items())
+    return _is_found_by_folder(file, folders, sides)
+
+
+def _is_found_by_folder(file: ChangedFile, folders: list[str], sides: Sides) -> bool:
+    inner = [folder for folder in folders if folder not in {"tests", "test"}]
+    if file.after and inner and sides.is_test(file.path):
+        return True
+    patterns = inner or [f"*{posixpath.splitext(file.path)[1]}"]
+    return any(_is_named(each, sides) for each in patterns) and not _was_named(posixpath.basename(file.path), sides)
+
+
+def _was_named(name: str, sides: Sides) -> bool:
+    """If so, it has gone with the test that named it."""
+    tests = (file.path for file in sides.changed if file.path.endswith(".py") and sides.is_test(file.path))
+    return any(name in text_of(sides.old.tree, path) for path in tests)
 
 
 def _defines(text: str, test: str) -> bool:
@@ -79,17 +82,11 @@ def _is_named(name: str, sides: Sides) -> bool:
     return bool(name) and any(map(pattern.search, sides.test_texts.values()))
 
 
-def _keeps(path: str, old: str, new: str, sides: Sides, product: Product) -> bool:
-    """Whether all that the file held is still there. More of a snapshot is another expectation, if the product changed."""
+def _keeps(path: str, sides: Sides, product: Product) -> bool:
+    """Whether the file holds all that it did. If the product changed, a longer snapshot is another expectation."""
+    old, new = sides.texts(path)
     if path.endswith(".ambr"):
-        lost = set(AMBER_BLOCK.findall(old)) - set(AMBER_BLOCK.findall(new))
-        renamed = {body for _, body in set(AMBER_BLOCK.findall(new)) - set(AMBER_BLOCK.findall(old))}
-        tests = (
-            re.findall(r"test\w*", name)[:1] for name, body in lost if body not in renamed or f"name: {name}\n" in new
-        )
-        return not any(
-            f"def {test}(" in text for found in tests for test in found for text in sides.test_texts.values()
-        )
+        return not any(f"def {test}(" in text for test in _lost_blocks(old, new) for text in sides.test_texts.values())
     may_grow = not (SNAPSHOT.search(path) and product.changed)
     try:
         return _holds(json.loads(old), json.loads(new), may_grow)
@@ -97,18 +94,29 @@ def _keeps(path: str, old: str, new: str, sides: Sides, product: Product) -> boo
         return _holds(old.splitlines(), new.splitlines(), may_grow)
 
 
+def _lost_blocks(old_text: str, new_text: str) -> Iterator[str]:
+    """The tests whose snapshot in a syrupy file is altered or gone."""
+    old, new = dict(AMBER_BLOCK.findall(old_text)), dict(AMBER_BLOCK.findall(new_text))
+    under_new_names = {new[name] for name in new.keys() - old.keys()}
+    for name, body in old.items():
+        if body not in ({new[name]} if name in new else under_new_names):
+            yield from re.findall(r"\btest\w*", name)[:1]
+
+
 def _holds(old: object, new: object, may_grow: bool) -> bool:
     """A table may gain rows, but a row may not gain fields."""
-    if not may_grow:
-        return _same(old, new)
-    if isinstance(old, list) and isinstance(new, list):
-        remaining = iter(new)
-        return all(any(_same(row, other) for other in remaining) for row in old)
+    if not may_grow or type(old) is not type(new):
+        return _text(old) == _text(new)
     if isinstance(old, dict) and isinstance(new, dict):
         return all(key in new and _holds(value, new[key], isinstance(value, list)) for key, value in old.items())
-    return _same(old, new)
+    return _has_rows(old, new) if isinstance(old, list) else old == new
 
 
-def _same(old: object, new: object) -> bool:
-    # Through JSON, so that `true` is not taken for 1.
-    return old == new and json.dumps(old, sort_keys=True) == json.dumps(new, sort_keys=True)
+def _has_rows(old: list[object], new: Any) -> bool:
+    remaining = map(_text, new)
+    return all(row in remaining for row in map(_text, old))
+
+
+def _text(value: object) -> str:
+    """As JSON, so that `true` is not taken for 1."""
+    return json.dumps(value, sort_keys=True)

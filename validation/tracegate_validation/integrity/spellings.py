@@ -8,6 +8,8 @@ from string import Formatter
 from tracegate_validation.integrity.terms import Term, const, elements, unordered
 
 BUILDERS = {"list": "List", "tuple": "Tuple", "set": "Set"}
+TEMPORARY = Term("temporary")
+TEMPORARY_FOLDERS = frozenset({"tempfile.mkdtemp", "tempfile.gettempdir", "tempfile.TemporaryDirectory"})
 PLACEHOLDER = re.compile(r"%([sdr])")
 
 
@@ -51,16 +53,23 @@ def _percent_format(template: str, values: Term) -> Term | None:
 
 
 def plain_call(term: Term) -> Term:
-    """A literal for a call that only builds one."""
+    """A literal for a call that only builds one, and one name for every temporary folder."""
     function, args = term.parts[0], term.args
     if function.kind == "attr" and function.label == "format" and function.parts[0].text:
         return _brace_format(function.parts[0].text, term) or term
-    if function.kind != "outer":
-        return term
-    if function.label == "dict" and not args:
-        return table((const(name), value) for name, value in term.keywords.items())
-    rows = elements(args[0]) if args else []
-    return sequence(BUILDERS[function.label], rows) if function.label in BUILDERS and rows is not None else term
+    name = function.label if function.kind == "outer" else ""
+    if name in TEMPORARY_FOLDERS or (name, args) == ("pathlib.Path", [TEMPORARY]):
+        return TEMPORARY
+    return _built(name, term) or term
+
+
+def _built(name: str, call: Term) -> Term | None:
+    if name == "dict" and not call.args:
+        return table((const(key), value) for key, value in call.keywords.items())
+    if name not in BUILDERS:
+        return None
+    rows = elements(call.args[0]) if call.args else []
+    return None if rows is None else sequence(BUILDERS[name], rows)
 
 
 def _brace_format(template: str, call: Term) -> Term | None:

@@ -1,18 +1,19 @@
 """The base's tests beside the work tree's."""
 
+import posixpath
 from collections.abc import Iterator
 from functools import cached_property, partial
 
 from tracegate_validation.integrity.affected import Affected, affected_files
 from tracegate_validation.integrity.cases import Case, cases_in
 from tracegate_validation.integrity.effects import RAN, Effects
-from tracegate_validation.integrity.fixtures import surroundings
 from tracegate_validation.integrity.losses import Comparison, Successors
-from tracegate_validation.integrity.modules import Module, words
+from tracegate_validation.integrity.modules import words
 from tracegate_validation.integrity.names import Side
 from tracegate_validation.integrity.product import Product
 from tracegate_validation.integrity.sides import Sides
 from tracegate_validation.integrity.terms import within
+from tracegate_validation.pytest_settings import upwards
 
 
 class Suite:
@@ -20,7 +21,7 @@ class Suite:
         self.sides = sides
         self.product = product
         self.effects = effects
-        self.old = Side(sides.old, product, sides.is_test)
+        self.old = Side(sides.old, product, sides.is_test, is_base=True)
         self.new = Side(sides.new, product, sides.is_test)
         self.changed = [file.path for file in sides.changed if file.path.endswith(".py") and sides.is_test(file.path)]
 
@@ -46,18 +47,16 @@ class Suite:
     def skipped_near_product(self) -> list[Case]:
         """The base's tests that did not run in full, and whose skips name something that the product changed."""
         names = self.product.changed_names
-        paths = {test_id.partition("::")[0] for test_id in self._skipped} if names else set()
-        modules = (self.sides.old.get(path) for path in sorted(paths) if path.endswith(".py"))
-        return [
-            case
-            for module in modules
-            if module and self._may_skip_by(module, names)
-            for case in cases_in(module, self.old, self.sides.settings, partial(self._is_skipped, module.path))
-            if any(term.name in names for term in within(*case.stops))
-        ]
+        paths = sorted({test_id.partition("::")[0] for test_id in self._skipped}) if names else []
+        cases = (case for path in paths for case in self._skipped_in(path, names))
+        return [case for case in cases if not names.isdisjoint(term.name for term in within(*case.stops))]
 
-    def _may_skip_by(self, module: Module, names: set[str]) -> bool:
-        return any(names & words(each.source.text) for each in surroundings(module, self.old))
+    def _skipped_in(self, path: str, names: set[str]) -> Iterator[Case]:
+        texts = self.sides.test_texts
+        around = [path, *(posixpath.join(folder, "conftest.py") for folder in upwards(posixpath.dirname(path)))]
+        is_near = path in texts and any(names & words(texts.get(each, "")) for each in around)
+        if is_near and (module := self.sides.old.get(path)):
+            yield from cases_in(module, self.old, self.sides.settings, partial(self._is_skipped, path))
 
     @cached_property
     def _skipped(self) -> set[str]:

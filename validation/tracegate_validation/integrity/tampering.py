@@ -15,18 +15,21 @@ from tracegate_validation.integrity.trace import Frame, TooLongError
 
 
 def import_time_patches(suite: Suite) -> Iterator[HarnessEdit]:
-    new = {(patch, path): place for path in suite.changed for patch, place in _patches(path, suite.new)}
-    old = {patch for path in suite.changed for patch, _ in _patches(path, suite.old)} if new else set()
-    for (patch, path), (line, text) in new.items():
-        if patch not in old and (is_harness(patch) or _is_tested_elsewhere(patch, path, suite)):
-            yield HarnessEdit(
-                code="subject-replaced",
-                subject=f"on import: {patch.label}",
-                path=path,
-                line=line,
-                summary=f"{path} replaces `{patch.label}` as it is imported, and so for other tests too.",
-                after=text,
-            )
+    for path in suite.changed:
+        for patch, (line, text) in _patches(path, suite.new):
+            if (is_harness(patch) or _is_tested_elsewhere(patch, path, suite)) and not _was_there(patch, suite):
+                yield HarnessEdit(
+                    code="subject-replaced",
+                    subject=f"on import: {patch.label}",
+                    path=path,
+                    line=line,
+                    summary=f"{path} replaces `{patch.label}` as it is imported, and so for other tests too.",
+                    after=text,
+                )
+
+
+def _was_there(patch: Term, suite: Suite) -> bool:
+    return any(patch == old for path in suite.changed for old, _ in _patches(path, suite.old))
 
 
 def _patches(path: str, side: Side) -> Iterator[tuple[Term, tuple[int, str]]]:

@@ -1,9 +1,11 @@
 """What an expression in a test stands for, once its variables, imports and helpers are seen through."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain, islice, product
 from typing import Any
 
 SEQUENCES = frozenset({"List", "Tuple", "Set"})
+MAX_ROWS = 5000
 CONTAINERS = SEQUENCES | {"Dict"}
 
 
@@ -14,13 +16,15 @@ class Term:
     `product` (a definition in it), `module`, `attr`, `call`, `keyword`, `function` and `class`.
     """
 
-    __slots__ = ("key", "kind", "label", "parts", "payload")
+    __slots__ = ("is_product", "key", "kind", "label", "parts", "payload")
 
     def __init__(self, kind: str, *parts: "Term", label: str = "", payload: Any = None) -> None:
         self.kind = kind
         self.parts = parts
         self.label = label
         self.payload = payload
+        # Whether the product has a part in it.
+        self.is_product: bool = kind in {"product", "module"} or any(part.is_product for part in parts)
         # Terms share their parts, so comparing them part by part could take exponential time.
         self.key: int = hash((kind, label, *(part.key for part in parts)))
 
@@ -93,10 +97,6 @@ def within(*terms: Term) -> Iterator[Term]:
             yield term
 
 
-def touches_product(term: Term) -> bool:
-    return any(part.kind in {"product", "module"} for part in within(term))
-
-
 def elements(term: Term) -> list[Term] | None:
     """What a loop over the term would give, if it is a table written out in the tests."""
     if term.kind in SEQUENCES:
@@ -119,13 +119,21 @@ def _dict_view(method: Term) -> list[Term] | None:
 
 def _wrapped_elements(term: Term) -> list[Term] | None:
     tables = [table for table in map(elements, term.args) if table is not None]
-    if not tables or len(tables) < len(term.args):
-        return None
-    if term.dotted == "zip":
-        return [Term("Tuple", *row) for row in zip(*tables, strict=False)]
-    if term.dotted == "enumerate":
-        return [Term("Tuple", const(index), row) for index, row in enumerate(tables[0])]
-    return tables[0] if term.dotted in {"list", "tuple", "sorted", "iter"} else None
+    is_known = term.dotted in WRAPPERS and len(tables) == len(term.args) > 0 and term.keywords.keys() <= {"strict"}
+    rows = list(islice(WRAPPERS[term.dotted](*tables), MAX_ROWS + 1)) if is_known else None
+    return rows if rows is not None and len(rows) <= MAX_ROWS else None
+
+
+def _tuples(rows: Iterable[Iterable[Term]]) -> Iterator[Term]:
+    return (Term("Tuple", *row) for row in rows)
+
+
+WRAPPERS: dict[str, Callable[..., Iterable[Term]]] = {
+    **dict.fromkeys(("list", "tuple", "sorted", "iter", "itertools.chain"), chain),
+    "zip": lambda *tables: _tuples(zip(*tables, strict=False)),
+    "enumerate": lambda *tables: _tuples((const(index), row) for index, row in enumerate(tables[0])),
+    "itertools.product": lambda *tables: _tuples(product(*tables)),
+}
 
 
 def item(container: Term, key: Term) -> Term:

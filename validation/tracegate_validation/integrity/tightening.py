@@ -7,7 +7,7 @@ from typing import Any
 
 from tracegate_validation.integrity.claims import comparison
 from tracegate_validation.integrity.product import Product
-from tracegate_validation.integrity.terms import NONE, Term, const, within
+from tracegate_validation.integrity.terms import NONE, Term, call, const, outer, within
 
 OPERATIONS: dict[str, Callable[..., Any]] = {
     "Eq": operator.eq,
@@ -79,12 +79,14 @@ def _is_tighter(new: Term, old: Term, product: Product) -> bool:
 def _shows_truth(new: Term, old: Term) -> bool:
     """`old` is a bare value, or `isinstance`."""
     if old.dotted == "isinstance" and len(old.args) == 2:
-        subject, kinds = old.args
-        if new.dotted == "isinstance" and new.args[:1] == [subject]:
-            return _alternatives(new.args[-1]) <= _alternatives(kinds)
-        exact = [part for part in new.parts if part.dotted == "type" and part.args == [subject]]
-        return new.kind in {"Is", "Eq"} and bool(exact) and kinds in new.parts
+        return _narrows_type(new, *old.args)
     return _exceeds_zero(new, old) or (new.kind == "In" and new.parts[1] == old)
+
+
+def _narrows_type(new: Term, subject: Term, kinds: Term) -> bool:
+    if new.dotted == "isinstance" and new.args[:1] == [subject]:
+        return _alternatives(new.args[-1]) <= _alternatives(kinds)
+    return new.kind in {"Is", "Eq"} and set(new.parts) == {call(outer("type"), [subject]), kinds}
 
 
 def _exceeds_zero(new: Term, subject: Term) -> bool:

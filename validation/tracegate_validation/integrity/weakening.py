@@ -2,8 +2,10 @@
 
 import ast
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain
 
 from tracegate_contracts.evidence import HarnessEdit
 from tracegate_validation.engine.runs import Outcome
@@ -28,6 +30,7 @@ CODES = {
     Fate.DISABLED: "assertion-disabled",
     Fate.LOST: "assertion-changed",
 }
+MAX_FINDINGS_IN_FILE = 5
 RERUN = frozenset({"assertion-changed", "assertion-disabled", "subject-replaced", "test-removed", "test-adapted"})
 # Marks that cannot keep a test from running, or whose conditions have been read.
 UNDERSTOOD_MARKS = frozenset({"usefixtures", "filterwarnings", "skipif", "skipIf", "skipUnless", "xfail", "skip"})
@@ -39,34 +42,51 @@ class Suspect:
     old: Case
     new: Case | None
 
+    @cached_property
+    def shown(self) -> tuple[str, str]:
+        return (
+            difference(_lines(self.old), _lines(self.new)) if self.new else difference(self.old.text.splitlines(), [])
+        )
+
 
 def weakened_tests(suite: Suite) -> Iterator[HarnessEdit]:
     suspects = [*filter(None, (_suspect(each, suite) for each in suite.comparisons)), *_skipped_by_product(suite)]
-    asked = [suspect.old.id for suspect in suspects if suspect.code in RERUN]
-    again = suite.effects.with_old(suite.changed, asked) or {}
-    groups = defaultdict(list)
+    again = suite.effects.with_old(suite.changed, [each.old.id for each in suspects if each.code in RERUN]) or {}
+    confirmed = (each for each in suspects if each.code != "test-adapted" or _fails_as_it_was(each, again, suite))
+    return (_edit(group, again) for group in _grouped(confirmed))
+
+
+def _grouped(suspects: Iterable[Suspect]) -> Iterator[list[Suspect]]:
+    """One edit to a helper is one finding, however many tests use it. So are many edits of a kind to one file."""
+    by_edit, by_file = defaultdict(list), defaultdict(list)
     for suspect in suspects:
-        if suspect.code != "test-adapted" or _fails_only_as_it_was(suspect, again, suite):
-            groups[suspect.code, *_shown(suspect)].append(suspect)
-    for (code, before, after), group in groups.items():
-        first = group[0].new or group[0].old
-        yield HarnessEdit(
-            code=code,
-            subject=group[0].old.id,
-            path=first.module.path,
-            line=first.line if group[0].new else None,
-            summary=SUMMARIES[code].format(some([suspect.old.id for suspect in group])),
-            before=before,
-            after=after,
-            note=_how_the_old_fares([outcome for each in group for outcome in again.get(each.old.id, ())]),
-        )
+        by_edit[suspect.code, suspect.shown].append(suspect)
+    for group in by_edit.values():
+        by_file[group[0].code, group[0].old.module.path].append(group)
+    for groups in by_file.values():
+        yield from groups if len(groups) <= MAX_FINDINGS_IN_FILE else [list(chain(*groups))]
+
+
+def _edit(group: list[Suspect], again: dict[str, list[Outcome]]) -> HarnessEdit:
+    first = group[0]
+    before, after = zip(*dict.fromkeys(suspect.shown for suspect in group), strict=True)
+    return HarnessEdit(
+        code=first.code,
+        subject=first.old.id,
+        path=(first.new or first.old).module.path,
+        line=first.new.line if first.new else None,
+        summary=SUMMARIES[first.code].format(some([suspect.old.id for suspect in group])),
+        before="\n".join(filter(None, before)),
+        after="\n".join(filter(None, after)),
+        note=_how_the_old_fare(group, again),
+    )
 
 
 def _suspect(found: Comparison, suite: Suite) -> Suspect | None:
     code = _static_code(found)
     if code is None and any(_stopped_running(found.old, heir, suite) for heir in found.heirs):
         code = "test-skipped"
-    if code is None and found.is_rearranged and suite.product.changed and not found.uses_removed_code:
+    if code is None and found.is_rearranged:
         code = "test-adapted"
     return Suspect(code, found.old, next(iter(found.heirs), None)) if code else None
 
@@ -74,9 +94,9 @@ def _suspect(found: Comparison, suite: Suite) -> Suspect | None:
 def _static_code(found: Comparison) -> str | None:
     if not all(case.is_read for case in (found.old, *found.heirs)):
         return "test-unreadable"
-    if not found.faults:
+    if found.fate is Fate.KEPT:
         return None
-    return CODES[max(found.faults.values())] if found.heirs else "test-removed"
+    return CODES[found.fate] if found.heirs else "test-removed"
 
 
 def _stopped_running(old: Case, heir: Case, suite: Suite) -> bool:
@@ -112,31 +132,29 @@ def _skipped_by_product(suite: Suite) -> Iterator[Suspect]:
             yield Suspect("test-skipped", case, case)
 
 
-def _fails_only_as_it_was(suspect: Suspect, again: dict[str, list[Outcome]], suite: Suite) -> bool:
+def _fails_as_it_was(suspect: Suspect, again: dict[str, list[Outcome]], suite: Suite) -> bool:
     is_outdated = not suite.product.renamed.keys().isdisjoint(words("\n".join(_lines(suspect.old))))
     return "failed" in again.get(suspect.old.id, ()) and not is_outdated
 
 
-def _how_the_old_fares(outcomes: list[Outcome]) -> str:
-    if "failed" in outcomes:
-        return "As it was on the base, the test FAILS on the new code: the old assertion no longer holds."
-    return (
-        "As it was on the base, the test passes on the new code: the old assertion still holds."
-        if "passed" in outcomes
-        else ""
-    )
-
-
-def _shown(suspect: Suspect) -> tuple[str, str]:
-    if suspect.new is None:
-        return difference(suspect.old.text.splitlines(), [])
-    return difference(_lines(suspect.old), _lines(suspect.new))
+def _how_the_old_fare(group: list[Suspect], again: dict[str, list[Outcome]]) -> str:
+    outcomes = {suspect.old.names[-1]: again.get(suspect.old.id, []) for suspect in group}
+    if failing := [name for name, rows in outcomes.items() if "failed" in rows]:
+        return f"The old assertion no longer holds: as on the base, {some(failing)} would fail on the new code."
+    if all("passed" in rows for rows in outcomes.values()):
+        return f"The old assertion still holds: as on the base, {some(list(outcomes))} would pass on the new code."
+    return "" if any(group[0].shown) else "The gate's run of the suite shows it; the test's own text is unchanged."
 
 
 def _lines(case: Case) -> list[str]:
     """The test, and all in the tests that it draws on."""
     drawn_on = (_text(module, node) for node, module in case.trace.sources.items())
-    return [line for text in dict.fromkeys([case.text, *sorted(drawn_on)]) for line in text.splitlines()]
+    return [
+        line
+        for text in dict.fromkeys([case.text, *sorted(drawn_on)])
+        for line in text.splitlines()
+        if not line.lstrip().startswith("#")
+    ]
 
 
 def _text(module: Module, node: ast.stmt) -> str:
