@@ -7,6 +7,7 @@ from typing import Any, TextIO
 from rich.text import Text
 
 from tracegate.formats.summary import counted, grouped
+from tracegate.formats.text import COLOURS
 from tracegate.terminal import console, one_line, printable
 from tracegate_contracts.change import ChangedFile, Kind
 from tracegate_contracts.report import Report
@@ -15,7 +16,6 @@ from tracegate_envelope.desk import Opened
 from tracegate_envelope.explaining import describe
 from tracegate_envelope.tally import beyond_review
 
-COLOURS = {Verdict.PASS: "green", Verdict.FAIL: "red", Verdict.UNDETERMINED: "yellow"}
 DIFF_COLOURS = {"-": "red", "+": "green", "@": "cyan"}
 HUNK = re.compile(r"@@ -\S+ \+(\d+)")
 READING_ORDER = (Kind.FOREIGN, Kind.PRODUCT, Kind.TEST)
@@ -37,7 +37,7 @@ def as_json(opened: Opened, viewer: str | None) -> dict[str, Any]:
         "reviews_needed": opened.tally.quorum,
         "reviews": None if hidden else [review.model_dump() for review in opened.tally.summaries],
         "diff": {path: None if lines is None else "\n".join(lines) for path, lines in opened.diffs().items()},
-        "commands": list(_commands(opened)),
+        "commands": list(_commands(opened, hidden)),
     }
 
 
@@ -49,7 +49,7 @@ def write(opened: Opened, viewer: str | None, full: bool, stream: TextIO) -> Non
         _whole_diff(opened) if full else _diff_that_matters(opened),
         _passed(report),
         map(Text, [HIDDEN] if hidden else [one_line(describe(review)) for review in opened.tally.summaries]),
-        _resolution(opened),
+        _resolution(opened, hidden),
     )
     page = Text("\n\n").join(Text("\n").join(lines) for lines in map(list, sections) if lines)
     console(stream).print(page, soft_wrap=True)
@@ -177,16 +177,18 @@ def _passed(report: Report) -> Iterator[Text]:
         yield Text.assemble(("PASS ", "bold green"), one_line(", ".join(passed)), tests)
 
 
-def _resolution(opened: Opened) -> Iterator[Text]:
+def _resolution(opened: Opened, hidden: bool) -> Iterator[Text]:
     why = beyond_review(opened.case.report, opened.case.policy)
     yield Text(one_line(f"No review can allow this: {why}.") if why else "To decide:", "bold")
-    yield from (Text(f"  {command}") for command in _commands(opened))
+    yield from (Text(f"  {command}") for command in _commands(opened, hidden))
 
 
-def _commands(opened: Opened) -> Iterator[str]:
+def _commands(opened: Opened, hidden: bool) -> Iterator[str]:
     report, policy = opened.case.report, opened.case.policy
     rest = f"{report.case} --reason TEXT{' --key PATH' if policy.reviewers else ''}"
     if not beyond_review(report, policy):
         yield f"tracegate review {'override' if report.verdict is Verdict.FAIL else 'approve'} {rest}"
     if report.change.known:
         yield f"tracegate review reject {rest} [--unless TEXT]"
+    if opened.tally.rejecting and not hidden:
+        yield f"tracegate review withdraw {rest}"

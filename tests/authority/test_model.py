@@ -16,7 +16,8 @@ review.expires = "48h"
 zones = { red = ["post/red.txt"], yellow = ["post/yellow.txt"], quorum = 2, window = "24h" }
 """
 PATHS = ["post/plain.txt", "post/red.txt", "post/yellow.txt", "stray.txt"]
-REVIEWERS = st.sampled_from(["ana", "bo", "eve"])
+TEXTS = st.sampled_from(["unsure", "fine", "broken"])
+REVIEWERS = st.sampled_from([["ana"], ["eve"], ["bo"], ["ana", "bo"]])
 
 
 @dataclass
@@ -72,13 +73,15 @@ class Machine(RuleBasedStateMachine):
         super().__init__()
         self.office, self.calendar, self.seen, self.model = office, calendar, seen, Model()
 
-    @initialize(path=st.sampled_from(PATHS), text=st.sampled_from(["fine", "unsure", "broken"]), mandated=st.booleans())
-    def begin(self, path, text, mandated):
+    @initialize(path=st.sampled_from(PATHS), text=TEXTS, mandated=st.booleans(), who=REVIEWERS)
+    def begin(self, path, text, mandated, who):
+        """A short run seldom gets as far as a review by itself."""
         if mandated:
             self.grant()
         self.edit(path, text, commit=False)
+        self.review("override", who)
 
-    @rule(path=st.sampled_from(PATHS), text=st.sampled_from([None, "fine", "unsure", "broken"]), commit=st.booleans())
+    @rule(path=st.sampled_from(PATHS), text=TEXTS | st.none(), commit=st.booleans())
     def edit(self, path, text, commit):
         if text or path in self.model.files:
             self.office.write({path: text})
@@ -110,7 +113,7 @@ class Machine(RuleBasedStateMachine):
         if self.model.mandate:
             self.model.mandate["lapsed"] = True
 
-    @rule(hours=st.sampled_from([5, 25]))
+    @rule(hours=st.sampled_from([50, 5, 25]))
     def wait(self, hours):
         self.calendar.wait(hours=hours)
         self.model.hour += hours
@@ -128,7 +131,7 @@ class Machine(RuleBasedStateMachine):
 
     @rule(
         verb=st.sampled_from(["approve", "override", "reject", "withdraw"]),
-        who=st.lists(REVIEWERS, min_size=1, max_size=2),
+        who=REVIEWERS,
     )
     def review(self, verb, who):
         model, case = self.model, self.check().case
@@ -171,6 +174,6 @@ def test_the_gate_allows_just_what_the_model_allows(tmp_path, keys, calendar):
     def machine():
         return Machine(Office(tmp_path / str(next(numbers)) / "post", keys).found(RULES), calendar, seen)
 
-    examples = int(os.environ.get("MODEL_EXAMPLES", 10))
-    run_state_machine_as_test(machine, settings=settings(max_examples=examples, stateful_step_count=14))
+    examples = int(os.environ.get("MODEL_EXAMPLES", 12))
+    run_state_machine_as_test(machine, settings=settings(max_examples=examples, stateful_step_count=10))
     assert {decision for _, decision in seen} >= {"allow", "retry", "escalate"}

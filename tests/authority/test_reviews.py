@@ -141,6 +141,7 @@ def test_a_rejection_stops_even_a_pass_until_its_author_withdraws_it(office, cal
     report = office.check()
     assert (report.verdict, report.decision) == ("PASS", "stop")
     assert any("a changelog entry" in note for note in report.notes)
+    assert f"review withdraw {report.case}" in office.ask("review", "show", report.case).out
     assert (office.review("withdraw", by="bo").status, office.review("withdraw").status) == (1, 0)
     assert office.check().decision == "allow"
 
