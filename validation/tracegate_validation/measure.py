@@ -66,7 +66,11 @@ class Measurement:
             self._add_coverage(meter.supplied(self.options.coverage_report))
             yield self.evidence
         candidates = self._candidates(meter.excluded)
-        suppressed = [as_evidence(candidate) for candidate in candidates or () if candidate.suppressed]
+        suppressed = [
+            as_evidence(candidate, self.checkout.repository.hash_name)
+            for candidate in candidates or ()
+            if candidate.suppressed
+        ]
         clean = self._suite([candidate for candidate in candidates or () if not candidate.suppressed], meter)
         yield self.evidence
         self._integrity(clean, suppressed)
@@ -150,7 +154,7 @@ class Measurement:
         # A symbol's share of kills is known only when all its mutants are, unless every one must be killed.
         each_counts = self.options.fail_fast and self.checkout.policy.discrimination.min == 100
         for candidate, fate in self.engine.run_mutants():
-            settled[candidate.id] = as_evidence(candidate, fate)
+            settled[candidate.id] = as_evidence(candidate, self.checkout.repository.hash_name, fate)
             self.options.progress("Running mutants", len(settled) - len(suppressed), len(candidates) - len(suppressed))
             if each_counts and fate.status in {Status.SURVIVED, Status.UNCOVERED}:
                 self._add(mutants=tuple(settled[each.id] for each in candidates if each.id in settled))

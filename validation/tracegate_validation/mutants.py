@@ -45,7 +45,7 @@ def _within_limit(count: int) -> None:
         )
 
 
-def as_evidence(candidate: Candidate, fate: Fate | None = None) -> Mutant:
+def as_evidence(candidate: Candidate, hash_name: str, fate: Fate | None = None) -> Mutant:
     """Without a fate, it is a suppressed one."""
     fate = fate or Fate(Status.SUPPRESSED, note=candidate.suppressed)
     return Mutant(
@@ -54,7 +54,7 @@ def as_evidence(candidate: Candidate, fate: Fate | None = None) -> Mutant:
         line=candidate.line,
         status=fate.status,
         killed_by=fate.killed_by,
-        patch=patch(candidate),
+        patch=patch(candidate, hash_name),
         operator=candidate.operator,
         description=candidate.description,
         excerpt=excerpt(candidate),

@@ -39,13 +39,13 @@ class CleanRun:
     reads: set[str] = field(default_factory=set)
     _jobs: list[Running] = field(default_factory=list)
     _running_test: str | None = None
+    _started: float = field(default_factory=time.monotonic)
 
     def run(self) -> None:
-        self._started = time.monotonic()
         try:
-            root = self._start(Way.FRESH)
-            self._collect(root)
-            self._run_tests(self._start(Way.AFTER_COLLECTION) if Way.AFTER_COLLECTION in self.ways else root)
+            self.collect()
+            forks = Way.AFTER_COLLECTION in self.ways
+            self._run_tests(self._start(Way.AFTER_COLLECTION) if forks else self._jobs[0])
         except UnmeasurableError as error:
             self.problem = error
 
@@ -71,7 +71,8 @@ class CleanRun:
             if event:
                 yield event
 
-    def _collect(self, root: Running) -> None:
+    def collect(self) -> None:
+        root = self._start(Way.FRESH)
         self.progress("Collecting the tests", 0, 0)
         for event in self._events(root):
             if event["event"] == "serving":

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 
 from tracegate_validation.checkout import Checkout
@@ -65,26 +65,31 @@ class Engine:
 
 
 @contextmanager
-def start_engine(checkout: Checkout, symbols: Sequence[ChangedSymbol], options: Options) -> Iterator[Engine]:
-    """The suite starts at once, in the background."""
-    repository, rules = checkout.repository, checkout.policy.tests
+def launching(checkout: Checkout, traced: list[Target], options: Options) -> Iterator[Launcher]:
+    """A way to start jobs in the project, none of which outlives the block."""
+    repository = checkout.repository
     python = find_interpreter(options.python, checkout.project_dir, repository.root)
     env = environment_for(python, repository, checkout.folder)
-    links = [path for path, entry in checkout.work.entries.items() if entry.mode == SYMLINK]
-    traced = targets(symbols, repository.root, links)
-    jobs = options.jobs or all_cores()
-    with ExitStack() as stack:
-        scratch = Scratch()
-        stack.callback(scratch.close)
+    with closing(Scratch()) as scratch:
         # Not in the work tree, and kept if it can be: Hypothesis takes a second to build its Unicode tables.
         storage = repository.state_dir / "cache" if options.use_cache else scratch.folder
         env["HYPOTHESIS_STORAGE_DIRECTORY"] = str(storage / ".hypothesis")
-        launcher = Launcher(python, checkout.project_dir, repository.root, env, rules.args, [*traced.values()], scratch)
-        engine = Engine(
-            launcher, traced, Suite(launcher, rules.timeout, options.progress), ThreadPoolExecutor(jobs), jobs
-        )
-        stack.callback(_stop, engine)
-        yield engine
+        yield Launcher(python, checkout.project_dir, repository.root, env, checkout.policy.tests.args, traced, scratch)
+
+
+@contextmanager
+def start_engine(checkout: Checkout, symbols: Sequence[ChangedSymbol], options: Options) -> Iterator[Engine]:
+    """The suite starts at once, in the background."""
+    links = [path for path, entry in checkout.work.entries.items() if entry.mode == SYMLINK]
+    traced = targets(symbols, checkout.repository.root, links)
+    jobs = options.jobs or all_cores()
+    with launching(checkout, list(traced.values()), options) as launcher:
+        suite = Suite(launcher, checkout.policy.tests.timeout, options.progress)
+        engine = Engine(launcher, traced, suite, ThreadPoolExecutor(jobs), jobs)
+        try:
+            yield engine
+        finally:
+            _stop(engine)
 
 
 def _stop(engine: Engine) -> None:

@@ -62,12 +62,15 @@ class SettraceTracer(Tracer):
         self._resume()
         return super().take()
 
-    def _enter(self) -> None:
+    def _enter(self, lines_before: tuple[int, ...] = ()) -> None:
         frame = self._frame(1)
         resumable = bool(frame.f_code.co_flags & RESUMABLE)
         self._for_this_test |= resumable
-        outer = self._get()
-        if outer is not self._on_call and (index := self.targets.traced(frame.f_code)) is not None:
+        if (index := self.targets.traced(frame.f_code)) is None:
+            return
+        for line in lines_before:
+            self.arcs.add((index, -1, line))
+        if (outer := self._get()) is not self._on_call:
             frame.f_trace = self._follow(frame, index, None if resumable else lambda: self._leave(outer))
             frame.f_trace(frame, "line", None)
             self._set(self._on_call)
@@ -128,7 +131,10 @@ def _add_prologue(body: list[ast.stmt]) -> None:
         position += 1
     # It takes the place of the next statement, so that no line runs that would not have.
     neighbour = body[min(position, len(body) - 1)]
-    call = ast.Expr(ast.Call(ast.Name(PROLOGUE, ast.Load()), [], []))
+    futures: list[ast.expr] = [
+        ast.Constant(node.lineno) for node in body[:position] if isinstance(node, ast.ImportFrom)
+    ]
+    call = ast.Expr(ast.Call(ast.Name(PROLOGUE, ast.Load()), [ast.Tuple(futures, ast.Load())], []))
     for node in ast.walk(call):
         ast.copy_location(node, (getattr(neighbour, "decorator_list", None) or [neighbour])[0])
     body.insert(position, call)
