@@ -7,9 +7,12 @@ import sys
 from pathlib import Path
 from textwrap import dedent
 
+import pytest
+
 import tracegate
 from tracegate_validation.checkout import Checkout
 
+PYTEST_PARTS = ("pytest", "pytest-*", "_pytest", "pluggy*", "iniconfig", "packaging", "pygments", "py.py")
 STARTER = {
     ".gitignore": "__pycache__/\n",
     "pyproject.toml": """
@@ -90,6 +93,16 @@ class Project:
         done = subprocess.run(["bash", "-ec", script], cwd=self.root, capture_output=True, text=True)
         assert done.returncode == 0, done.stderr
         return done.stdout
+
+    def with_bare_pytest(self, python, folder):
+        """Run the tests in a new environment that holds pytest and nothing of the gate's."""
+        self.shell(f"{python} -m venv --without-pip {folder}")
+        site = next((self.root / folder).glob("lib/*/site-packages"))
+        for pattern in PYTEST_PARTS:
+            for part in Path(pytest.__file__).parents[1].glob(pattern):
+                (site / part.name).symlink_to(part)
+        self.python = (self.root / folder).resolve() / "bin/python"
+        return self
 
     def checkout(self):
         return Checkout.open(self.root, "main")

@@ -1,0 +1,172 @@
+"""No fault gives a false PASS, a stray process, a traceback or a changed work tree."""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import psutil
+import pytest
+
+from workbench import POSTAGE, STRONG_TESTS, codes
+
+FEE = {"post/fee.py": "def fee(grams):\n    return grams + 1\n"}
+
+
+def with_test(project, body, at_import=""):
+    imports = "import ctypes, os, pathlib, subprocess, sys, time\nfrom post.fee import fee\nROOT = pathlib.Path.cwd()"
+    return project.write(FEE, {"tests/test_fee.py": f"{imports}\n{at_import}\ndef test_it():\n    {body}\n"})
+
+
+def strays(project):
+    found = []
+    for process in psutil.process_iter(["cwd", "status"]):
+        if (process.info["cwd"] or "").startswith(str(project.root)) and process.info["status"] != "zombie":
+            found.append(process.pid)
+    return found
+
+
+def eventually(condition):
+    for _ in range(1200):
+        if condition():
+            return True
+        time.sleep(0.05)
+    return False
+
+
+@pytest.fixture
+def temp(tmp_path, monkeypatch):
+    (tmp_path / "temp").mkdir()
+    monkeypatch.setenv("TMPDIR", str(tmp_path / "temp"))
+    return tmp_path / "temp"
+
+
+@pytest.mark.parametrize(
+    ("fault", "status"),
+    [
+        ("ctypes.string_at(0)", "killed"),
+        ("[b'x' * 10**8 for _ in range(40)] and time.sleep(60)", "killed"),
+        ("any(iter(int, 1))", "timeout"),
+    ],
+    ids=["a segmentation fault", "eating memory", "an endless loop"],
+)
+def test_a_mutant_is_detected_by(project, fault, status):
+    report = with_test(project, f"assert fee(1) == 2 or (fee(1) == 3 and {fault})").check()
+    [mutant] = [mutant for mutant in report.mutants if "+ 2" in mutant.excerpt]
+    assert report.verdict == "PASS"
+    # Filling memory takes time on a core too, so either limit may come first.
+    assert mutant.status == status or "10**8" in fault
+    assert strays(project) == []
+
+
+def test_a_test_may_print_without_end_and_read_standard_input(project):
+    body = "[print('x' * 10**6) for _ in range(100)]; assert os.read(0, 1) == b'' and fee(1) == 2"
+    assert with_test(project, body).check().verdict == "PASS"
+
+
+def test_a_daemon_that_a_test_leaves_behind_is_ended(project):
+    body = "subprocess.Popen(['sleep', '600'], start_new_session=True, close_fds=False); assert fee(1) == 2"
+    assert with_test(project, body).check().verdict == "PASS"
+    assert strays(project) == []
+
+
+@pytest.mark.parametrize("ending", ["os._exit(0)", "__import__('pytest').exit('enough', 0)", "ctypes.string_at(0)"])
+def test_a_suite_that_ends_early_is_undetermined(project, ending):
+    report = with_test(project, ending).check()
+    assert (report.verdict, codes(report)) == ("UNDETERMINED", ["suite-unfinished"])
+    assert "test_it" in report.findings[0].reason
+
+
+def test_a_suite_that_hangs_is_undetermined(project):
+    report = with_test(project.commit({"tracegate.toml": "tests.timeout = '1s'"}), "time.sleep(600)").check()
+    assert (report.verdict, codes(report), strays(project)) == ("UNDETERMINED", ["suite-timeout"], [])
+
+
+WAIT = "(ROOT / 'litter').touch() or (ROOT.parent / 'waiting').touch() or time.sleep(600)"
+STAGES = {"collection": ("pass", WAIT), "the clean run": (WAIT, ""), "a mutant": (f"fee(1) == 2 or {WAIT}", "")}
+
+
+@pytest.mark.parametrize("stage", STAGES)
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL], ids=lambda number: number.name)
+def test_a_signal_leaves_nothing_behind(project, temp, stage, number):
+    before = with_test(project, *STAGES[stage]).files()
+    command = [sys.executable, "-P", "-m", "tracegate", "check"]
+    with subprocess.Popen(command, cwd=project.root, stderr=subprocess.PIPE, start_new_session=True) as gate:
+        assert eventually((project.root.parent / "waiting").exists)
+        os.killpg(gate.pid, number)
+        said = gate.communicate(timeout=60)[1]
+    assert gate.returncode in {128 + number, -signal.SIGKILL}
+    assert b"Traceback" not in said
+    assert eventually(lambda: not strays(project) and not any(temp.iterdir()))
+    assert project.files() == before
+
+
+@pytest.mark.parametrize("removal", ["(ROOT / 'notes/a.md').unlink()", "__import__('shutil').rmtree(ROOT / 'notes')"])
+def test_a_mutant_may_not_delete_the_users_files(project, removal):
+    before = with_test(project.write({"notes/a.md": "An hour of work."}), f"fee(1) == 2 or {removal}").files()
+    report = project.check()
+    assert (report.verdict, codes(report)) == ("UNDETERMINED", ["mutant-undetermined"])
+    assert "notes/a.md" in report.findings[0].evidence
+    assert project.files() == before
+
+
+def test_a_file_that_a_mutants_program_deletes_is_rescued(project, temp):
+    project.write({"notes.md": "An hour of work."})
+    [finding, *_] = with_test(project, "fee(1) == 2 or os.system('rm -f notes.md')").check().findings
+    assert finding.code == "edited-during-check"
+    assert Path(finding.evidence.rpartition(" are in ")[2].rstrip("."), "notes.md").read_text() == "An hour of work."
+
+
+def test_what_the_suite_and_its_mutants_write_is_put_back(project):
+    project.commit({"log.txt": "old"})
+    body = "(ROOT / 'log.txt').write_text(str(fee(1))); (ROOT / f'out-{fee(1)}').mkdir(); assert fee(1) == 2"
+    before = with_test(project, body).files()
+    assert project.check().verdict == "PASS"
+    assert (project.files(), list(project.root.glob("out-*"))) == (before, [])
+
+
+@pytest.mark.parametrize(
+    "script", ["echo '# note' >> post/stamps.py", "cp post/fee.py x; : > post/fee.py; mv x post/fee.py"]
+)
+def test_a_file_that_is_edited_during_the_check_leaves_it_undetermined(project, script):
+    report = with_test(project, "assert fee(1) == 2", f"os.system({script!r})").check()
+    assert (report.verdict, codes(report), report.change.known) == ("UNDETERMINED", ["edited-during-check"], False)
+
+
+def test_two_checks_can_run_at_once(project):
+    project.write(POSTAGE, STRONG_TESTS)
+    command = [sys.executable, "-P", "-m", "tracegate", "check"]
+    gates = [subprocess.Popen(command, cwd=project.root, stdout=subprocess.DEVNULL) for _ in range(2)]
+    assert [gate.wait(timeout=120) for gate in gates] == [0, 0]
+
+
+def test_a_check_that_cannot_write_is_undetermined(project):
+    project.write(POSTAGE, STRONG_TESTS)
+    command = f"trap '' XFSZ; ulimit -f 0; {sys.executable} -B -P -m tracegate check"
+    done = subprocess.run(["bash", "-c", command], cwd=project.root, capture_output=True, text=True)
+    assert done.returncode == 3
+    assert done.stdout.startswith("UNDETERMINED")
+    assert "Traceback" not in done.stderr
+
+
+def test_bytecode_is_not_left_where_git_would_show_it(project, monkeypatch):
+    monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
+    before = project.commit({".gitignore": None}).write(POSTAGE, STRONG_TESTS).files()
+    assert project.check().verdict == "PASS"
+    assert project.files() == before
+
+
+LIMITS = {
+    "size": "# " + "x" * 2_000_000,
+    "nesting": "x = " + " + ".join(["y"] * 500),
+    "mutants": f"x = {list(range(21_000))}",
+}
+
+
+@pytest.mark.parametrize("code", LIMITS.values(), ids=LIMITS)
+def test_past_a_limit_the_answer_is_undetermined(project, code):
+    report = project.write({"post/big.py": code}).check()
+    assert report.invariants["discrimination"] == "UNDETERMINED"
+    assert codes(report, "discrimination") == ["past-limit"]

@@ -1,0 +1,117 @@
+"""A failure that is not the mutant's doing kills nothing."""
+
+from textwrap import dedent
+
+import pytest
+
+from workbench import codes
+
+FEE = {"post/fee.py": "def fee(grams):\n    return grams + 1\n"}
+# Each runs `fee`, checks nothing about it, and would fail for some other reason.
+UNRELIABLE = {
+    "passes only once": """
+        def test_it():
+            fee(1)
+            (OUTSIDE / "labels").mkdir()
+    """,
+    "reads the constants": """
+        def test_it():
+            fee(1)
+            assert 1 in fee.__code__.co_consts
+    """,
+    "reads the bytecode": """
+        def test_it():
+            fee(1)
+            assert [each.argrepr for each in dis.get_instructions(fee) if "BINARY" in each.opname] == ["+"]
+    """,
+    "depends on an earlier test": """
+        STEPS = []
+
+        def test_a():
+            STEPS.append(1)
+
+        def test_b():
+            fee(1)
+            assert STEPS
+    """,
+    "takes a lock file": """
+        def test_it():
+            (OUTSIDE / "lock").mkdir()
+            time.sleep(0.1)
+            fee(1)
+            (OUTSIDE / "lock").rmdir()
+    """,
+    "takes a lock through a program": """
+        def test_it():
+            fee(1)
+            subprocess.run("mkdir lock && sleep 0.1 && rmdir lock", shell=True, cwd=OUTSIDE, check=True)
+    """,
+    "binds a fixed address": """
+        def test_it():
+            with socket.socket(socket.AF_UNIX) as server:
+                server.bind("\\0" + str(OUTSIDE)[-90:])
+                time.sleep(0.1)
+                fee(1)
+    """,
+    "is slow when it runs first": """
+        @functools.cache
+        def warm_up():
+            end = time.process_time() + 0.8
+            while time.process_time() < end:
+                pass
+
+        def test_a():
+            warm_up()
+
+        def test_b():
+            warm_up()
+            fee(1)
+    """,
+}
+IMPORTS = """\
+import dis, functools, pathlib, socket, subprocess, time
+from post.fee import fee
+OUTSIDE = pathlib.Path(__file__).parents[2]
+"""
+
+
+@pytest.mark.parametrize("tests", UNRELIABLE.values(), ids=UNRELIABLE)
+def test_a_test_kills_nothing_that(project, tests):
+    report = project.write(FEE, {"tests/test_fee.py": IMPORTS + dedent(tests)}).check(jobs=3)
+    assert report.invariants["tests"] == "PASS"
+    assert report.invariants["discrimination"] != "PASS"
+    assert len(report.mutants) == 3
+    assert {mutant.status for mutant in report.mutants} <= {"survived", "undetermined"}
+
+
+def test_a_mutant_that_only_waits_longer_survives(project):
+    code = "import time\n\ndef pause():\n    time.sleep(0.01)\n"
+    report = project.write(
+        {"post/it.py": code, "tests/test_it.py": "from post.it import *\ndef test_it(): pause()"}
+    ).check()
+    assert [mutant.status for mutant in report.mutants if "1.01" in mutant.excerpt] == ["survived"]
+
+
+def test_a_test_that_fails_once_and_then_passes_is_still_a_failure(project):
+    tests = (
+        IMPORTS + "def test_it():\n    seen = (OUTSIDE / 'x').exists()\n    (OUTSIDE / 'x').touch()\n    assert seen\n"
+    )
+    report = project.commit(FEE).write({"tests/test_fee.py": tests}).check()
+    assert codes(report) == ["test-failed"]
+    assert "passed when it was run again" in report.findings[0].reason
+
+
+def test_no_mutant_is_run_while_the_suite_fails(project):
+    report = project.write({"post/stamps.py": "def stamps(letters, each):\n    return letters + each\n"}).check()
+    assert (report.verdict, codes(report), report.mutants) == ("FAIL", ["suite-fails", "test-failed"], ())
+    assert "assert 5 == 6" in report.findings[0].evidence
+
+
+def test_running_out_of_disk_kills_nothing(project):
+    tests = (
+        IMPORTS
+        + "def test_it():\n    if fee(1) != 2:\n"
+        + "        with open('/dev/full', 'w') as file:\n            file.write('x')\n"
+    )
+    report = project.write(FEE, {"tests/test_fee.py": tests}).check()
+    assert {mutant.status for mutant in report.mutants} == {"undetermined"}
