@@ -1,0 +1,106 @@
+"""The gate on real changes, with a sample of its mutants judged again by fresh runs of plain pytest.
+
+    python benchmarks/accuracy.py FOLDER [PROJECT or CHANGE]...
+
+Reports and judgments are kept in FOLDER/results, so a run that was stopped goes on where it left off.
+"""
+
+import argparse
+import json
+import random
+import subprocess
+import sys
+import time
+from collections import Counter
+from pathlib import Path
+
+import corpus
+from tracegate_contracts.evidence import Evidence
+from tracegate_contracts.policy import Policy
+from tracegate_envelope.gathering import gather
+from tracegate_envelope.invariants import judge
+from tracegate_validation.checkout import Checkout
+from tracegate_validation.options import Options
+
+DETECTED = {"killed": True, "timeout": True, "survived": False, "uncovered": False}
+
+
+def suite_fails(change: corpus.Change, timeout: float) -> bool:
+    command = [change.python, "-m", "pytest", "-xq", "-p", "no:cacheprovider"]
+    # Options that change no test's result, but would fail any run below a threshold or repeat tests for timing.
+    needs = corpus.PROJECTS[change.project].get("needs", [])
+    command += ["--no-cov"] * ("pytest-cov" in needs) + ["--benchmark-disable"] * ("pytest-benchmark" in needs)
+    env = corpus.ENV | {"PYTHONDONTWRITEBYTECODE": "1"}
+    try:
+        done = subprocess.run(command, cwd=change.root, env=env, capture_output=True, timeout=timeout)
+    except subprocess.TimeoutExpired:
+        return True
+    return done.returncode != 0
+
+
+def oracle_detects(change: corpus.Change, patch: str, timeout: float) -> bool:
+    file = change.root / change.path
+    original = file.read_bytes()
+    subprocess.run(["git", "apply", "-"], cwd=change.root, input=patch.encode(), check=True)
+    # A mutant of equal size, written in the same second, would match the original's bytecode.
+    for stale in (file.parent / "__pycache__").glob(f"{file.stem}.*.pyc"):
+        stale.unlink()
+    try:
+        return suite_fails(change, timeout)
+    finally:
+        file.write_bytes(original)
+
+
+def sample(evidence: Evidence, size: int) -> list:
+    """As many that lived as that died, where there are enough, since either kind of error would matter."""
+    mutants = [mutant for mutant in evidence.mutants if mutant.status in DETECTED]
+    random.Random(0).shuffle(mutants)
+    alive = [mutant for mutant in mutants if not DETECTED[mutant.status]][: size // 2]
+    return alive + [mutant for mutant in mutants if DETECTED[mutant.status]][: size - len(alive)]
+
+
+def examine(change: corpus.Change, size: int) -> dict:
+    change.lay_out()
+    started = time.monotonic()
+    evidence = gather(Checkout.open(change.root, "main"), Options(cache=False))
+    seconds = time.monotonic() - started
+    judged = {mutant.id: oracle_detects(change, mutant.patch, 30 + 3 * seconds) for mutant in sample(evidence, size)}
+    return {"evidence": evidence.model_dump(mode="json"), "seconds": seconds, "oracle": judged}
+
+
+def tally(name: str, result: dict, totals: Counter) -> None:
+    evidence = Evidence.model_validate(result["evidence"])
+    strict, legacy = (judge(evidence, Policy(preset=preset)) for preset in ("strict", "legacy"))
+    statuses = Counter(mutant.status.value for mutant in evidence.mutants)
+    wrong = [
+        each
+        for each in evidence.mutants
+        if result["oracle"].get(each.id, DETECTED.get(each.status)) != DETECTED.get(each.status)
+    ]
+    limited = any(each.verdict == "UNDETERMINED" and each.invariant != "integrity" for each in strict.findings)
+    totals.update(statuses, changes=1, judged_again=len(result["oracle"]), disagreements=len(wrong), limited=limited)
+    totals.update([f"strict {strict.verdict}", f"legacy {legacy.verdict}"])
+    print(f"{name:34} {strict.verdict:12} {legacy.verdict:12} {result['seconds']:6.1f} s  {dict(statuses)}", flush=True)
+    for mutant in wrong:
+        print(f"  DISAGREES: {mutant.symbol}:{mutant.line} is reported {mutant.status}: {mutant.description}")
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("names", nargs="*")
+    parser.add_argument("--sample", type=int, default=10, help="mutants to judge again in each change")
+    options = parser.parse_intermixed_args()
+    totals: Counter = Counter()
+    for change in corpus.chosen(options.folder, options.names):
+        kept = options.folder / "results" / f"{change.name.replace('/', '.')}.json"
+        if not kept.exists():
+            kept.parent.mkdir(exist_ok=True)
+            kept.write_text(json.dumps(examine(change, options.sample)))
+        tally(change.name, json.loads(kept.read_text()), totals)
+    print(json.dumps(dict(sorted(totals.items())), indent=2))
+    return 1 if totals["disagreements"] else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
