@@ -1,3 +1,11 @@
-from tracegate.cli import main
+"""Where the command starts."""
 
-main()
+
+def main() -> None:
+    from tracegate import cli
+
+    cli.main()
+
+
+if __name__ == "__main__":
+    main()

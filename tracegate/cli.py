@@ -14,7 +14,7 @@ from tracegate_contracts.errors import UnmeasurableError, UsageError
 from tracegate_contracts.refusal import DamagedLedgerError, LedgerError, RefusedError
 
 # Each is `command` in the module of its name under `tracegate.commands`.
-COMMANDS = ("check", "demo", "doctor", "ledger", "mandate", "policy", "review")
+COMMANDS = ("check", "demo", "doctor", "init", "ledger", "mandate", "merge", "metrics", "policy", "review")
 REFUSED = 1
 WRONG_CALL = 2
 COULD_NOT_JUDGE = 3

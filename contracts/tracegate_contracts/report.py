@@ -8,6 +8,7 @@ from tracegate_contracts.change import ChangedFile
 from tracegate_contracts.decision import Decision
 from tracegate_contracts.evidence import Mutant
 from tracegate_contracts.model import Model
+from tracegate_contracts.shard import Shard
 from tracegate_contracts.verdict import Finding, Verdict
 
 EXIT_STATUS = {Decision.ALLOW: 0, Decision.RETRY: 1, Decision.STOP: 1, Decision.DEFER: 3, Decision.ESCALATE: 3}
@@ -89,6 +90,8 @@ class Report(Model):
     # What came from the caller and not from the base or the gate's own run: `policy`, `coverage`.
     supplied: tuple[str, ...] = ()
     authority: Authority | None = None
+    # Set by `check --shard`. Its content is for `merge` alone.
+    shard: Shard | None = None
 
     @property
     def exit_status(self) -> int:

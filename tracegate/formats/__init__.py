@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, TextIO
 if TYPE_CHECKING:
     from tracegate_contracts.report import Report
 
-FORMATS = ("text", "json")
+FORMATS = ("text", "json", "html", "markdown", "github", "gitlab", "sarif", "junit", "stryker")
 
 
 def write(name: str, report: "Report", stream: TextIO) -> None:
