@@ -1,0 +1,5 @@
+"""The adapters. A new agent is one file here, and one name below."""
+
+from tracegate.hooks.agents import claude, codex, gemini
+
+ADAPTERS = {module.AGENT.name: module.AGENT for module in (claude, codex, gemini)}

@@ -1,0 +1,31 @@
+"""Gemini CLI."""
+
+from tracegate.hooks.agents import common
+from tracegate.hooks.events import Agent, Answer, Hook, Json, Kind
+
+TOOLS = {"write_file": common.edit, "replace": common.edit, "run_shell_command": common.shell}
+
+
+def render(kind: Kind, answer: Answer) -> Json:
+    said = common.render(kind, answer._replace(block=""))
+    return said | {"decision": "deny", "reason": answer.block} if answer.block else said
+
+
+AGENT = Agent(
+    name="gemini",
+    settings=".gemini/settings.json",
+    other_settings=(),
+    hooks={
+        "SessionStart": Hook("start"),
+        "BeforeTool": Hook("tool", {"matcher": "|".join(TOOLS)}),
+        "AfterAgent": Hook("stop"),
+    },
+    tools=TOOLS,
+    render=render,
+    switched_off=lambda settings: common.set_to(settings, "hooksConfig.enabled", False),
+    trust="Gemini CLI runs them once the folder is trusted.",
+    limit=9000,
+    default_seconds=60,
+    units_per_second=1000,
+    notes=("~/.gemini/tmp",),
+)
