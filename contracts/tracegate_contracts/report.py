@@ -43,6 +43,15 @@ class SuiteSummary(Model):
     skipped: int
 
 
+class ValidatorSummary(Model):
+    """What a validator itself said. `invariants` has what the policy made of that."""
+
+    name: str
+    # None if it gave no answer.
+    verdict: Verdict | None
+    confidence: float | None
+
+
 class ReviewSummary(Model):
     """The reviewer, outcome and reason are None while other reviewers of a red zone have yet to decide."""
 
@@ -85,6 +94,8 @@ class Report(Model):
     symbols: tuple[SymbolSummary, ...]
     findings: tuple[Finding, ...]
     mutants: tuple[Mutant, ...]
+    # Those that had a changed file to judge.
+    validators: tuple[ValidatorSummary, ...] = ()
     # What a reader must know to weigh the verdict, such as a policy that the caller supplied.
     notes: tuple[str, ...] = ()
     # What came from the caller and not from the base or the gate's own run: `policy`, `coverage`.

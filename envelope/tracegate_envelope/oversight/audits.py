@@ -1,0 +1,79 @@
+"""Audits: which allowed changes to look at, and the record of how one turned out."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from tracegate_contracts.errors import UsageError
+from tracegate_contracts.model import digest
+from tracegate_contracts.policy import Policy
+from tracegate_contracts.record import Record
+from tracegate_contracts.refusal import RefusedError
+from tracegate_envelope.cases import Case, subject_of
+from tracegate_envelope.desk import SHORTEST_NAME
+from tracegate_envelope.humans import Human
+from tracegate_envelope.ledger import Ledger
+from tracegate_envelope.oversight.dossiers import AUDITED, Dossier, read_dossiers
+from tracegate_envelope.reviews import is_author
+from tracegate_validation.checkout import Checkout
+from tracegate_validation.git import Repository
+
+
+def sample(ledger: Ledger, size: int) -> list[Dossier]:
+    """Passed changes that no person has judged, those of the newest policy version first.
+
+    The order is random but fixed, or a reviewer could draw again until the cases looked easy.
+    """
+    known = read_dossiers(ledger)
+    if not known:
+        return []
+    seed, version = known[0].records[0].time.isoformat(), known[-1].check.policy_version
+    unjudged = [dossier for dossier in known if dossier.passed and dossier.good is None]
+    return sorted(unjudged, key=lambda each: (each.check.policy_version != version, digest(seed, each.case)))[:size]
+
+
+@dataclass(frozen=True)
+class Audit:
+    ledger: Ledger
+    # The case's newest record.
+    record: Record
+    # None if it is too old to be kept. How it turned out is still worth recording.
+    case: Case | None
+
+    @classmethod
+    def open(cls, ledger: Ledger, name: str) -> Self:
+        with ledger.reading() as book:
+            found = book.subjects(subject_of(name.lower()), limit=2) if len(name) >= SHORTEST_NAME else []
+            record = book.latest(found[0]) if len(found) == 1 else None
+            content = book.attachment(record.attachment) if record else None
+        if record is None:
+            fault = "More than one case starts with" if found else "This clone's ledger has no case"
+            raise UsageError(f"{fault} {name!r}. `tracegate review list --audit` names some to judge.")
+        return cls(ledger, record, Case.unpack(content) if content else None)
+
+    def policy(self, repository: Repository, base: str | None, policy_file: Path | None) -> Policy:
+        """Today's policy on the case's base says who may audit, since an audit may come long after the check."""
+        own = self.case.base_name if self.case and repository.commit(self.case.base_name) else None
+        folder = repository.root / self.case.report.change.folder if self.case else Path.cwd()
+        policy = Checkout.within(repository, folder, base or own, policy_file).policy
+        if (policy_file or base not in {None, own}) and policy.version != self.record.policy_version:
+            raise RefusedError(
+                f"Case {self.record.case} was not judged under that policy, so it does not say who may audit. "
+                "Leave out --policy and --base."
+            )
+        return policy
+
+    def give(self, human: Human, policy: Policy, outcome: str, reason: str | None) -> Record:
+        """It changes neither the case's state nor any decision."""
+        case, subject = self.record.case, self.record.subject
+        if self.case and policy.review.independent and is_author(human.name, self.case.report, policy):
+            raise RefusedError(
+                f"{human.name} is an author of case {case}, and the policy asks for independent reviews. "
+                "Have another reviewer audit it."
+            )
+        reason = reason or f"It turned out {outcome}."
+        question = f"Record that case {case} (verdict {self.record.verdict}) turned out {outcome}, as {human.name}?"
+        details = human.attest(question, f"{AUDITED}-{outcome}", subject, reason) | {"outcome": outcome}
+        with self.ledger.writing() as book:
+            latest = book.latest(subject) or self.record
+            return book.append(latest.then(AUDITED, reason, actor=human.name, details=details))
