@@ -66,6 +66,14 @@ class Repository:
         """Where the gate keeps what linked worktrees share."""
         return self.common_dir / "tracegate"
 
+    @property
+    def is_shallow(self) -> bool:
+        return self.ask("rev-parse", "--is-shallow-repository") == "true"
+
+    @property
+    def empty_tree(self) -> str:
+        return self.run("hash-object", "-t", "tree", "--stdin").decode().strip()
+
     def run(self, *args: str, stdin: bytes = b"") -> bytes:
         done = run_git(self.root, *args, stdin=stdin)
         if done.returncode:
