@@ -135,3 +135,10 @@ class Project:
 
 def codes(report, invariant=None):
     return sorted({finding.code for finding in report.findings if invariant in {None, finding.invariant}})
+
+
+def essence(report):
+    """All of a report that does not depend on which test happened to kill a mutant first, or on the ledger."""
+    return report.model_dump(
+        exclude={"authority": True, "notes": True, "supplied": True, "mutants": {"__all__": {"killed_by"}}}
+    )

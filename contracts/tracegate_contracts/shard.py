@@ -2,7 +2,6 @@
 
 from tracegate_contracts.evidence import Evidence
 from tracegate_contracts.model import Model
-from tracegate_contracts.policy import Policy
 
 
 class Shard(Model):
@@ -12,6 +11,7 @@ class Shard(Model):
     index: int
     count: int
     evidence: Evidence
-    policy: Policy
-    # The name of the base, and the commit at its tip.
-    base: tuple[str, str]
+    # The commit at the base's tip, and the policy file if the caller named one.
+    tip: str
+    policy_file: str | None
+    gate_version: str

@@ -1,7 +1,7 @@
 """All the evidence about a change, whatever goes wrong while it is measured."""
 
 import traceback
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import closing
 from pathlib import Path
 
@@ -12,9 +12,10 @@ from tracegate_contracts.policy import Policy
 from tracegate_contracts.verdict import Verdict
 from tracegate_envelope import tally
 from tracegate_envelope.invariants import INVARIANTS, judge
+from tracegate_envelope.recalling import recalled_or_measured
 from tracegate_validation.checkout import Checkout
-from tracegate_validation.measure import measure
 from tracegate_validation.options import Options
+from tracegate_validation.tree_lock import exclusive
 from tracegate_validation.validators import validated
 
 SWITCHED_OFF = Gap(
@@ -34,27 +35,43 @@ STOPPED_EARLY = UnmeasurableError(
 
 def gather(checkout: Checkout, options: Options) -> Evidence:
     """All the evidence that can be had. Whatever breaks on the way becomes a gap in it."""
-    return _measured(checkout, options).adding(folder=checkout.folder)
+    return _gathered(checkout, options).adding(folder=checkout.folder)
 
 
-def _measured(checkout: Checkout, options: Options) -> Evidence:
+def _gathered(checkout: Checkout, options: Options) -> Evidence:
     policy = checkout.policy
     evidence = Evidence(change=Change(base=checkout.tip.commit, known=False))
     try:
         evidence = Evidence(change=checkout.change)
-        if policy.mode == "off":
-            return evidence.adding(SWITCHED_OFF)
-        with closing(measure(checkout, options)) as steps:
+        with closing(_steps(checkout, options)) as steps:
             for evidence in steps:
                 if options.fail_fast and judge(evidence, policy).verdict is Verdict.FAIL:
                     return evidence.adding(*_left_unmeasured(evidence, policy))
-        return validated(evidence, checkout, options)
+        return evidence
     except UnmeasurableError as error:
         return evidence.adding(Gap.of(error, INVARIANTS))
     except UsageError:
         raise
     except Exception as error:
         return evidence.adding(Gap.of(explain_crash(error), INVARIANTS))
+
+
+def _steps(checkout: Checkout, options: Options) -> Generator[Evidence, None, None]:
+    evidence = Evidence(change=checkout.change)
+    if checkout.policy.mode == "off":
+        yield evidence.adding(SWITCHED_OFF)
+    elif options.shards or (options.cluster and not checkout.change.empty):
+        from tracegate_envelope.joining import from_shards
+
+        yield from_shards(checkout, options)
+    elif checkout.change.empty:
+        yield evidence.adding(symbols=())
+    else:
+        with exclusive(checkout, options.progress), closing(recalled_or_measured(checkout, options)) as steps:
+            for evidence in steps:
+                yield evidence
+        if options.shard is None or options.shard[0] == 1:
+            yield validated(evidence, checkout, options)
 
 
 def explain_crash(error: Exception) -> UnmeasurableError:

@@ -13,6 +13,14 @@ if TYPE_CHECKING:
 # The ledger's transitions that hold a review. They are the values of `Outcome`, which a plain check does not import.
 REVIEWED = ("approved", "overridden", "rejected", "withdrawn")
 STOPPED_EARLY = "stopped-early"
+ONE_SHARD = "one-shard"
+SHARDS_INCOMPLETE = "shards-incomplete"
+# By a finding's code: why the check may not have found all that a reviewer would have to see.
+PARTIAL = {
+    STOPPED_EARLY: "the check ran with --fail-fast, which hides what else fails",
+    ONE_SHARD: "it is one shard of a check, and the others may hold what fails",
+    SHARDS_INCOMPLETE: "a shard of the check is missing, and may hold what fails",
+}
 
 
 class Tally(NamedTuple):
@@ -54,6 +62,4 @@ def _unliftable(finding: Finding, policy: Policy) -> str | None:
         return f"finding {finding.id} is the mandate's, and only a new mandate lifts it"
     if finding.verdict is Verdict.FAIL and finding.invariant in policy.hard:
         return f"finding {finding.id} is a FAIL of {finding.invariant}, which the policy makes hard"
-    if finding.code == STOPPED_EARLY:
-        return "the check ran with --fail-fast, which hides what else fails"
-    return None
+    return PARTIAL.get(finding.code)

@@ -1,27 +1,27 @@
 """`tracegate check`."""
 
-import sys
+import re
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
-from tracegate import formats, terminal
-from tracegate.commands import flags
+from tracegate import terminal
+from tracegate.commands import delivery, flags
 from tracegate_contracts.errors import UsageError
 from tracegate_validation.options import Options
 
+if TYPE_CHECKING:
+    from tracegate_contracts.report import Report
 
-def _outputs(context: click.Context, parameter: click.Parameter, values: tuple[str, ...]) -> list[tuple[str, Path]]:
-    outputs = []
-    for value in values:
-        name, _, file = value.partition(":")
-        if name not in formats.FORMATS or not file:
-            known = ", ".join(formats.FORMATS)
-            raise click.BadParameter(f"{value!r} is not FORMAT:FILE, as in json:report.json. The formats: {known}.")
-        if Path(file).is_dir():
-            raise click.BadParameter(f"{file} is a folder. Name a file in it.")
-        outputs.append((name, Path(file)))
-    return outputs
+
+def _shard(context: click.Context, parameter: click.Parameter, value: str | None) -> tuple[int, int] | None:
+    if value is None:
+        return None
+    found = re.fullmatch(r"(\d{1,4})/(\d{1,4})", value)
+    if not (found and 1 <= int(found[1]) <= int(found[2])):
+        raise click.BadParameter(f"{value!r} is not I/N with I from 1 to N, as in 2/4.")
+    return int(found[1]), int(found[2])
 
 
 @click.command("check")
@@ -33,8 +33,12 @@ def _outputs(context: click.Context, parameter: click.Parameter, values: tuple[s
 @click.option("--fail-fast", is_flag=True, help="Stop at the first FAIL.")
 @click.option("--coverage-report", type=flags.FILE, help="Take coverage from this coverage.py JSON report.")
 @click.option("--mandate", metavar="ID", help="Judge the work under this mandate. A FAIL spends one of its attempts.")
-@click.option("--format", "format_name", type=click.Choice(list(formats.FORMATS)), default="text", show_default=True)
-@click.option("--output", "outputs", multiple=True, metavar="FORMAT:FILE", callback=_outputs, help="Also write a file.")
+@click.option("--shard", metavar="I/N", callback=_shard, help="Run the Ith of N parts, for `tracegate merge` to join.")
+@click.option("--cluster", metavar="ADDRESS", help="Run the shards on the workers of this Dask scheduler.")
+# Here for the help alone: the entry point answers a hook before click is loaded.
+@click.option("--hook", metavar="AGENT", expose_value=False, help="Answer a hook event of claude, codex or gemini.")
+@delivery.format_name
+@delivery.outputs
 def command(
     base: str | None,
     policy_file: Path | None,
@@ -44,31 +48,31 @@ def command(
     fail_fast: bool,
     coverage_report: Path | None,
     mandate: str | None,
+    shard: tuple[int, int] | None,
+    cluster: str | None,
     format_name: str,
-    outputs: list[tuple[str, Path]],
+    outputs: delivery.Outputs,
 ) -> None:
     """Judge the change from the base to the work tree.
 
     Exits 0 for allow, 1 for retry or stop, 2 for a wrong call or policy, and 3 for escalate or defer.
     """
+    if shard and (cluster or mandate):
+        raise UsageError("--shard is a part of a check, so it takes neither --cluster nor --mandate. Leave one out.")
+    if cluster and coverage_report:
+        raise UsageError("The workers of --cluster measure coverage themselves. Leave out --coverage-report.")
+    with terminal.progress() as progress:
+        options = Options(python, jobs, coverage_report, cache, fail_fast, progress, shard, cluster)
+        report = _report(base, policy_file, options, mandate)
+    delivery.deliver(report, format_name, outputs)
+
+
+def _report(base: str | None, policy_file: Path | None, options: Options, mandate: str | None) -> "Report":
+    if options.shard:
+        from tracegate_envelope.sharding import run_shard
+        from tracegate_validation.checkout import Checkout
+
+        return run_shard(Checkout.open(Path.cwd(), base, policy_file), options, policy_file)
     from tracegate_envelope.gate import run_gate
 
-    for _, file in outputs:
-        _make_way(file)
-    with terminal.progress() as progress:
-        options = Options(python, jobs, coverage_report, cache, fail_fast, progress)
-        report = run_gate(Path.cwd(), base, policy_file, options, mandate)
-    formats.write(format_name, report, sys.stdout)
-    for name, file in outputs:
-        with file.open("w", encoding="utf-8") as stream:
-            formats.write(name, report, stream)
-    sys.stdout.flush()
-    sys.exit(report.exit_status)
-
-
-def _make_way(file: Path) -> None:
-    """Find out before the check, not after it, that its report has nowhere to go."""
-    try:
-        file.parent.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise UsageError(f"{file} cannot be written: {error.strerror}. Name another file after --output.") from None
+    return run_gate(Path.cwd(), base, policy_file, options, mandate)

@@ -10,6 +10,7 @@ from tracegate_validation.changed_code import read_changed_code
 from tracegate_validation.checkout import Checkout
 from tracegate_validation.engine.clean_run import CleanRun
 from tracegate_validation.engine.engine import Engine, start_engine
+from tracegate_validation.engine.recall import Recall
 from tracegate_validation.mutants import as_evidence, mutants_of
 from tracegate_validation.mutation.candidate import Candidate
 from tracegate_validation.options import Options
@@ -31,19 +32,16 @@ SUITE_FAILS = Gap(
 )
 
 
-def measure(checkout: Checkout, options: Options) -> Generator[Evidence, None, None]:
+def measure(checkout: Checkout, options: Options, recall: Recall) -> Generator[Evidence, None, None]:
     """The evidence so far, after each step. Closing the generator stops the work."""
-    if checkout.change.empty:
-        yield Evidence(change=checkout.change, symbols=())
-        return
     with ExitStack() as stack:
-        yield from Measurement(checkout, options, stack).steps()
+        yield from Measurement(checkout, options, recall, stack).steps()
 
 
 class Measurement:
     """The heavy libraries are imported where they are needed, by when the suite is already running."""
 
-    def __init__(self, checkout: Checkout, options: Options, stack: ExitStack) -> None:
+    def __init__(self, checkout: Checkout, options: Options, recall: Recall, stack: ExitStack) -> None:
         self.checkout = checkout
         self.options = options
         self.watch = TreeWatch(checkout)
@@ -51,7 +49,7 @@ class Measurement:
         self.evidence = Evidence(change=checkout.change, gaps=tuple(self.code.gaps))
         self.engine: Engine | None = None
         try:
-            self.engine = stack.enter_context(start_engine(checkout, self.code.symbols, options))
+            self.engine = stack.enter_context(start_engine(checkout, self.code.symbols, options, recall))
             self.watch.keep_copies(self.engine.launcher.scratch.folder / "uncommitted")
         except UnmeasurableError as error:
             self._add_suite_gap(error)
@@ -66,17 +64,16 @@ class Measurement:
             self._add_coverage(meter.supplied(self.options.coverage_report))
             yield self.evidence
         candidates = self._candidates(meter.excluded)
-        suppressed = [
-            as_evidence(candidate, self.checkout.repository.hash_name)
-            for candidate in candidates or ()
-            if candidate.suppressed
-        ]
-        clean = self._suite([candidate for candidate in candidates or () if not candidate.suppressed], meter)
+        hash_name = self.checkout.repository.hash_name
+        suppressed = [as_evidence(candidate, hash_name) for candidate in candidates or () if candidate.suppressed]
+        index, count = self.options.shard or (1, 1)
+        own = (candidates or [])[index - 1 :: count]
+        clean = self._suite([candidate for candidate in own if not candidate.suppressed], meter)
         yield self.evidence
         self._integrity(clean, suppressed)
         yield self.evidence
         if clean and not clean.failures and candidates is not None:
-            yield from self._mutants(candidates, suppressed)
+            yield from self._mutants(own, suppressed)
         self._verify_tree()
         yield self.evidence
 
@@ -153,9 +150,10 @@ class Measurement:
         settled = {mutant.id: mutant for mutant in suppressed}
         # A symbol's share of kills is known only when all its mutants are, unless every one must be killed.
         each_counts = self.options.fail_fast and self.checkout.policy.discrimination.min == 100
-        for candidate, fate in self.engine.run_mutants():
+        total = sum(not candidate.suppressed for candidate in candidates)
+        for done, (candidate, fate) in enumerate(self.engine.run_mutants(), 1):
             settled[candidate.id] = as_evidence(candidate, self.checkout.repository.hash_name, fate)
-            self.options.progress("Running mutants", len(settled) - len(suppressed), len(candidates) - len(suppressed))
+            self.options.progress("Running mutants", done, total)
             if each_counts and fate.status in {Status.SURVIVED, Status.UNCOVERED}:
                 self._add(mutants=tuple(settled[each.id] for each in candidates if each.id in settled))
                 yield self.evidence

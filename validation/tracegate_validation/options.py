@@ -21,6 +21,12 @@ class Options:
     cache: bool | None = None
     fail_fast: bool = False
     progress: Progress = quiet
+    # Which of how many, counted from 1.
+    shard: tuple[int, int] | None = None
+    # The address of a Dask scheduler whose workers are to do the measuring.
+    cluster: str | None = None
+    # Reports of shards, to take the evidence from.
+    shards: tuple[Path, ...] = ()
 
     @property
     def use_cache(self) -> bool:

@@ -10,8 +10,9 @@ from tracegate_validation.checkout import Checkout
 from tracegate_validation.coverage_settings import coverage_settings
 from tracegate_validation.covered.figures import coverage_of
 from tracegate_validation.covered.outline import Executed, Outline
-from tracegate_validation.covered.reports import SuppliedReport, write_report
+from tracegate_validation.covered.reports import SuppliedReport, as_report
 from tracegate_validation.definitions import first_line
+from tracegate_validation.local_folder import leave_coverage
 from tracegate_validation.probe.tracing import Arc
 from tracegate_validation.symbols import ChangedSymbol
 
@@ -46,7 +47,7 @@ class CoverageMeter:
             path: self._outlines[path].executed((start, end) for index, start, end in arcs if index == own and start)
             for own, path in enumerate(paths)
         }
-        self._leave_report({path: (self._outlines[path], executed[path]) for path in paths})
+        leave_coverage(self._checkout, as_report({path: (self._outlines[path], executed[path]) for path in paths}))
         figures = Figures()
         for symbol in self._symbols:
             path, definition = symbol.source.path, symbol.definition
@@ -55,11 +56,6 @@ class CoverageMeter:
                 symbol, self._outlines[path], executed[path] if ran else NEVER_RAN
             )
         return figures
-
-    def _leave_report(self, measured: dict[str, tuple[Outline, Executed]]) -> None:
-        # A check must leave `git status` alone, even where someone has committed the file.
-        if ".tracegate/coverage.json" not in self._checkout.work.entries:
-            write_report(self._checkout.repository.root, measured)
 
     def supplied(self, file: Path) -> Figures:
         try:

@@ -2,10 +2,8 @@
 
 import ast
 import json
-import os
 import posixpath
 from collections.abc import Mapping
-from contextlib import suppress
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -17,8 +15,6 @@ from tracegate_validation.source import Source
 from tracegate_validation.text import decode
 
 CURE = "Make it from this work tree with `pytest --cov --cov-branch --cov-report=json`, or leave out --coverage-report."
-# All but the reviews, which are committed with the change.
-IGNORE_RULES = "/*\n!/approvals/\n"
 
 
 class ReportedFile(Model):
@@ -81,20 +77,10 @@ def _docstring_lines(source: Source) -> set[int]:
     return {node.lineno for node in strings if isinstance(node.value, ast.Constant)}
 
 
-def write_report(root: Path, measured: Mapping[str, tuple[Outline, Executed]]) -> None:
-    """For people and editors. The gate never reads it unasked, so failing to write it harms nothing."""
+def as_report(measured: Mapping[str, tuple[Outline, Executed]]) -> str:
     files = {path: _reported(outline, executed) for path, (outline, executed) in measured.items()}
     meta = {"format": 3, "branch_coverage": True, "note": "Only the changed symbols were traced."}
-    folder = root / ".tracegate"
-    with suppress(OSError):
-        folder.mkdir(exist_ok=True)
-        if folder.is_symlink():
-            return
-        if not os.path.lexists(folder / ".gitignore"):
-            (folder / ".gitignore").write_text(IGNORE_RULES)
-        partial = folder / f"coverage.{os.urandom(4).hex()}"
-        partial.write_text(json.dumps({"meta": meta, "files": files}))
-        partial.replace(folder / "coverage.json")
+    return json.dumps({"meta": meta, "files": files})
 
 
 def _reported(outline: Outline, executed: Executed) -> dict[str, object]:

@@ -1,28 +1,23 @@
 """The profiles of unchanged files, kept between checks by blob id."""
 
-import hashlib
 import json
-import os
 import sys
-import tempfile
-import time
 from array import array
 from base64 import b64decode, b64encode
-from contextlib import suppress
 from pathlib import Path
 
+from tracegate_validation.cache.files import read_sealed, write_sealed
 from tracegate_validation.duplication.profile import Profile
 
 # Raise it with any change to the stored form, or to what a profile holds.
 FORMAT = 1
 MAX_BYTES = 48_000_000
-STALE_SECONDS = 3600
 # Syntax trees and the hashes of tuples differ between interpreters.
 KEY = f"{FORMAT} {sys.implementation.cache_tag} {sys.hash_info.width} {sys.byteorder}".encode()
 
 
 class Index:
-    """One file: a checksum, then a line for each blob. It is replaced whole, so a reader never sees half of it."""
+    """One file, with a line for each blob."""
 
     def __init__(self, folder: Path | None) -> None:
         """Without a folder, nothing is read or written."""
@@ -48,17 +43,10 @@ class Index:
 
     def save(self) -> None:
         if self._file and self._grew:
-            # A cache that cannot be written costs only time.
-            with suppress(OSError):
-                _replace(self._file, self._content())
+            write_sealed(self._file, KEY, self._content())
 
     def _read(self) -> dict[bytes, bytes]:
-        try:
-            checksum, _, body = self._file.read_bytes().partition(b"\n") if self._file else (b"", b"", b"")
-        except OSError:
-            return {}
-        if checksum != _checksum(body):
-            return {}
+        body = (self._file and read_sealed(self._file, KEY)) or b""
         return {blob: record for blob, _, record in (line.partition(b" ") for line in body.splitlines())}
 
     def _content(self) -> bytes:
@@ -70,14 +58,7 @@ class Index:
             if (room := room - len(line)) < 0:
                 break
             lines.append(line)
-        body = b"".join(lines)
-        return b"%b\n%b" % (_checksum(body), body)
-
-
-def _checksum(body: bytes) -> bytes:
-    checksum = hashlib.sha256(KEY)
-    checksum.update(body)
-    return checksum.hexdigest().encode()
+        return b"".join(lines)
 
 
 def _encoded(profile: Profile) -> list[object]:
@@ -88,17 +69,3 @@ def _encoded(profile: Profile) -> list[object]:
 def _decoded(name: str, line: int, end_line: int, count: int, packed: str) -> Profile:
     numbers = array("I", b64decode(packed))
     return Profile(name, line, end_line, numbers[2 * count :], numbers[:count], numbers[count : 2 * count])
-
-
-def _replace(file: Path, content: bytes) -> None:
-    file.parent.mkdir(parents=True, exist_ok=True)
-    for draft in file.parent.glob(f"{file.name}.*"):  # left by a check that was killed
-        if draft.stat().st_mtime < time.time() - STALE_SECONDS:
-            draft.unlink()
-    handle, name = tempfile.mkstemp(prefix=f"{file.name}.", dir=file.parent)
-    try:
-        with os.fdopen(handle, "wb") as stream:
-            stream.write(content)
-        os.replace(name, file)
-    finally:
-        Path(name).unlink(missing_ok=True)

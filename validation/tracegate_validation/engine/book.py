@@ -1,11 +1,12 @@
 """What the clean run showed: which tests ran which changed lines, and what they cost."""
 
 import threading
-from collections.abc import Iterable, Set
+from collections.abc import Iterable, Sequence, Set
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from tracegate_validation.engine.launcher import Event
+from tracegate_validation.engine.recall import Pages, Shortcut
 from tracegate_validation.engine.runs import Outcome
 from tracegate_validation.probe.tracing import Arc
 
@@ -46,6 +47,7 @@ class Book:
     fixture_seconds: float = 0.0
     # Tests that take the same way through the changed code share a trace.
     _traces: list[frozenset[Point]] = field(default_factory=lambda: [frozenset()])
+    _trace_arcs: list[list[Sequence[int]]] = field(default_factory=lambda: [[]])
     _tests: list[list[str]] = field(default_factory=lambda: [[]])
     _lock: threading.Lock = field(default_factory=threading.Lock)
 
@@ -55,8 +57,7 @@ class Book:
     def add_test(self, event: Event) -> None:
         with self._lock:
             if "arcs" in event:
-                self._traces.append(self._add_arcs(event["arcs"]))
-                self._tests.append([])
+                self._add_trace(event["arcs"])
             if "shared" in event:
                 self.shared |= self._add_arcs(event["shared"])
                 self.fixture_seconds += event["fixture_seconds"]
@@ -65,6 +66,42 @@ class Book:
                 self.first_contention = min(self.first_contention, event["contends_from"])
             self.records[event["id"]] = Record(len(self.records), event["outcome"], event["seconds"], event["trace"])
             self._tests[event["trace"]].append(event["id"])
+
+    def _add_trace(self, arcs: list[Sequence[int]]) -> int:
+        self._traces.append(self._add_arcs(arcs))
+        self._trace_arcs.append(arcs)
+        self._tests.append([])
+        return len(self._traces) - 1
+
+    def pages(self) -> Pages:
+        return Pages(
+            traces=self._trace_arcs,
+            tests=[(test, record.outcome, record.seconds, record.trace) for test, record in self.records.items()],
+            shared=list(self.shared),
+            contending=list(self.contending),
+            fixture_seconds=self.fixture_seconds,
+        )
+
+    def has_all_arcs_of_edited(self, shortcut: Shortcut) -> bool:
+        """If not, a test that saw a cached value may be the one to run the code now, and only a whole run can tell."""
+        pages = shortcut.trail["pages"]
+        traces = {trace for test, _, _, trace in pages["tests"] if not shortcut.covers(test)}
+        return all(tuple(arc) in self.arcs for trace in traces for arc in pages["traces"][trace])
+
+    def add_earlier(self, shortcut: Shortcut, order: Sequence[str]) -> None:
+        """Fill in the tests that were not run, from the earlier check."""
+        pages = shortcut.trail["pages"]
+        standing = [row for row in pages["tests"] if shortcut.covers(row[0])]
+        with self._lock:
+            numbers = {trace: self._add_trace(pages["traces"][trace]) for trace in {row[3] for row in standing}}
+            for test, outcome, seconds, trace in standing:
+                self.records[test] = Record(0, outcome, seconds, numbers[trace])
+                self._tests[numbers[trace]].append(test)
+            known = (test for test in order if test in self.records)
+            self.records = {test: self.records[test]._replace(position=position) for position, test in enumerate(known)}
+        self.shared |= {(kind, index, line) for kind, index, line in pages["shared"]}
+        self.contending.update(filter(shortcut.covers, pages["contending"]))
+        self.fixture_seconds = max(self.fixture_seconds, pages["fixture_seconds"])
 
     def _add_arcs(self, listed: Iterable[Iterable[int]]) -> frozenset[Point]:
         arcs = [(index, start, end) for index, start, end in listed]

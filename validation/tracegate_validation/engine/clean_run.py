@@ -1,5 +1,6 @@
 """One collection, and one run of the whole suite on the code as it is."""
 
+import shutil
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -10,6 +11,7 @@ from tracegate_contracts.evidence import FailedTest
 from tracegate_validation.engine import problems
 from tracegate_validation.engine.book import Book
 from tracegate_validation.engine.launcher import Event, Launcher, Running, Selection, Way
+from tracegate_validation.engine.recall import NoShortcutError, Shortcut, Trail
 from tracegate_validation.options import Progress
 from tracegate_validation.probe import notes
 
@@ -23,6 +25,7 @@ class CleanRun:
     timeout: float
     progress: Progress
     plain: bool = False
+    shortcut: Shortcut | None = None
     book: Book = field(default_factory=Book)
     collected: list[str] | None = None
     failures: list[FailedTest] = field(default_factory=list)
@@ -45,9 +48,24 @@ class CleanRun:
         try:
             self.collect()
             forks = Way.AFTER_COLLECTION in self.ways
-            self._run_tests(self._start(Way.AFTER_COLLECTION) if forks else self._jobs[0])
+            self._run_tests(self._start(Way.AFTER_COLLECTION, self._chosen()) if forks else self._jobs[0])
         except UnmeasurableError as error:
             self.problem = error
+        if self.shortcut and (self.problem or self.failures):
+            raise NoShortcutError
+
+    def trail(self) -> Trail:
+        return Trail(
+            pages=self.book.pages(),
+            loaded=list(self.loaded),
+            module_files=self.module_files,
+            reads=list({*self.reads, *self.module_files}),
+            peak_bytes=self.peak_bytes,
+        )
+
+    def _chosen(self) -> list[str] | None:
+        shortcut = self.shortcut
+        return [test for test in self.collected or () if not shortcut.covers(test)] if shortcut else None
 
     def notes(self, kind: str) -> list[list[Any]]:
         return [note for job in self._jobs for note in job.notes(kind)]
@@ -59,9 +77,9 @@ class CleanRun:
         for job in reversed(self._jobs):
             job.end(TEARDOWN_SECONDS * serves)
 
-    def _start(self, way: Way) -> Running:
+    def _start(self, way: Way, tests: list[str] | None = None) -> Running:
         job = self.launcher.job(trace=True, plain=self.plain)
-        self._jobs.append(self.launcher.start(way, job, Selection(), serve=way is Way.FRESH))
+        self._jobs.append(self.launcher.start(way, job, Selection(tests), serve=way is Way.FRESH))
         return self._jobs[-1]
 
     def _events(self, job: Running) -> Iterator[Event]:
@@ -97,6 +115,8 @@ class CleanRun:
         self.import_contends = bool(root.notes(notes.CONTENDS))
         self.reads.update(event["reads"])
         self.collected = event["tests"]
+        if self.shortcut and not event["can_fork"]:
+            raise NoShortcutError
 
     def _run_tests(self, job: Running) -> None:
         collected = self.collected or []
@@ -111,7 +131,18 @@ class CleanRun:
                 break
         if job.process is None or done:
             job.end(TEARDOWN_SECONDS)
+        if self.shortcut:
+            self._add_earlier(self.shortcut, collected)
         self._require_results(collected, done)
+
+    def _add_earlier(self, shortcut: Shortcut, collected: list[str]) -> None:
+        if not self.book.has_all_arcs_of_edited(shortcut):
+            raise NoShortcutError
+        self.book.add_earlier(shortcut, collected)
+        self.loaded = frozenset(shortcut.trail["loaded"])
+        self.peak_bytes = shortcut.trail["peak_bytes"]
+        self.module_files = shortcut.trail["module_files"]
+        self.reads.update(shortcut.trail["reads"])
 
     def _note_test(self, event: Event) -> None:
         self.book.add_test(event)
@@ -133,7 +164,8 @@ class CleanRun:
             raise problems.unfinished(missing, done["error"] or "pytest collected it, and never called it.")
         if not self.failures and not any(record.outcome == "passed" for record in records.values()):
             raise problems.no_tests(len(records))
-        self.loaded = frozenset(index for [index] in self.notes(notes.LOADED))
-        self.peak_bytes = done["peak_bytes"]
-        self.module_files = done["loaded"]
+        self.loaded |= {index for [index] in self.notes(notes.LOADED)}
+        self.peak_bytes = max(self.peak_bytes, done["peak_bytes"])
+        self.module_files = list({*self.module_files, *done["loaded"]})
         self.reads.update(done["reads"], (path for [path] in self.notes(notes.READ)))
+        self.reads.update(filter(None, (shutil.which(program) for [program] in self.notes(notes.PROGRAM))))

@@ -12,6 +12,7 @@ from tracegate_validation.engine.clean_run import CleanRun
 from tracegate_validation.engine.interpreter import environment_for, find_interpreter
 from tracegate_validation.engine.launcher import Launcher
 from tracegate_validation.engine.mutants import Trials, all_cores
+from tracegate_validation.engine.recall import Recall
 from tracegate_validation.engine.rerunner import FreshRerunner
 from tracegate_validation.engine.runs import SuiteRun
 from tracegate_validation.engine.scratch import Scratch
@@ -33,19 +34,21 @@ class Engine:
     suite: Suite
     pool: ThreadPoolExecutor
     jobs: int
+    recall: Recall
     _trials: Trials | None = None
 
     def run_suite(self, candidates: Sequence[Candidate]) -> CleanRun:
         """Wait for the suite, and meanwhile start on the mutants."""
-        self._trials = Trials(candidates, self.suite.first, self.targets)
+        self._trials = Trials(candidates, self.suite.first, self.targets, self.recall)
         self._trials.start_early(self.pool, self.jobs - 1, self.suite.finished)
         clean = self.suite.confirmed()
         if clean is not self._trials.clean:
-            self._trials = Trials(candidates, clean, self.targets)
+            self._trials = Trials(candidates, clean, self.targets, self.recall)
         if clean.problem is None:
             unloaded = [path for index, path in enumerate(self.targets) if index not in clean.loaded]
             namesakes = dict(map(tuple, clean.notes(notes.NAMESAKE)))
             clean.problem = problems.other_copy(self.launcher.repository, unloaded, namesakes)
+        self.recall.trail = clean.trail()
         return clean
 
     def run_mutants(self) -> Iterator[tuple[Candidate, Fate]]:
@@ -78,14 +81,16 @@ def launching(checkout: Checkout, traced: list[Target], options: Options) -> Ite
 
 
 @contextmanager
-def start_engine(checkout: Checkout, symbols: Sequence[ChangedSymbol], options: Options) -> Iterator[Engine]:
+def start_engine(
+    checkout: Checkout, symbols: Sequence[ChangedSymbol], options: Options, recall: Recall
+) -> Iterator[Engine]:
     """The suite starts at once, in the background."""
     links = [path for path, entry in checkout.work.entries.items() if entry.mode == SYMLINK]
     traced = targets(symbols, checkout.repository.root, links)
     jobs = options.jobs or all_cores()
     with launching(checkout, list(traced.values()), options) as launcher:
-        suite = Suite(launcher, checkout.policy.tests.timeout, options.progress)
-        engine = Engine(launcher, traced, suite, ThreadPoolExecutor(jobs), jobs)
+        suite = Suite(launcher, checkout.policy.tests.timeout, options.progress, recall.shortcut)
+        engine = Engine(launcher, traced, suite, ThreadPoolExecutor(jobs), jobs, recall)
         try:
             yield engine
         finally:

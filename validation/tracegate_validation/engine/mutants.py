@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 from tracegate_validation.engine.book import Point
 from tracegate_validation.engine.clean_run import CleanRun
 from tracegate_validation.engine.lore import Lore
+from tracegate_validation.engine.recall import Recall
 from tracegate_validation.engine.referee import Referee
 from tracegate_validation.engine.spots import spot_of
 from tracegate_validation.engine.trial import Fate, Trial
@@ -25,7 +26,9 @@ def all_cores() -> int:
 
 
 class Trials:
-    def __init__(self, candidates: Sequence[Candidate], clean: CleanRun, targets: Mapping[str, Target]) -> None:
+    def __init__(
+        self, candidates: Sequence[Candidate], clean: CleanRun, targets: Mapping[str, Target], recall: Recall
+    ) -> None:
         self.clean = clean
         self._referee = Referee(clean, targets)
         indexes = {path: index for index, path in enumerate(targets)}
@@ -33,7 +36,7 @@ class Trials:
         everywhere: dict[str, frozenset[Point]] = defaultdict(frozenset)
         for candidate, spot in zip(candidates, spots, strict=True):
             everywhere[candidate.symbol.id] |= spot.points
-        lore: dict[str, Lore] = defaultdict(Lore)
+        lore = {symbol: Lore(list(recall.killers.get(symbol, ()))) for symbol in everywhere}
         self._trials = [
             Trial(
                 each,
@@ -45,6 +48,9 @@ class Trials:
             )
             for each, spot in zip(candidates, spots, strict=True)
         ]
+        if recall.shortcut:
+            for trial in self._trials:
+                trial.resume(recall.shortcut)
 
     def start_early(self, pool: ThreadPoolExecutor, workers: int, finished: threading.Event) -> None:
         """Use the cores that the clean run leaves idle, until it has finished."""

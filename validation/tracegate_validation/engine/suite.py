@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from tracegate_validation.engine.clean_run import CleanRun
 from tracegate_validation.engine.launcher import Launcher, Selection, Way
+from tracegate_validation.engine.recall import Shortcut
 from tracegate_validation.engine.watch import End, Limits, follow
 from tracegate_validation.options import Progress
 
@@ -16,8 +17,8 @@ MOST_RERUN = 20
 class Suite:
     """Runs in a thread of its own, so that the gate can work meanwhile."""
 
-    def __init__(self, launcher: Launcher, timeout: float, progress: Progress) -> None:
-        self.first = self.clean = CleanRun(launcher, timeout, progress)
+    def __init__(self, launcher: Launcher, timeout: float, progress: Progress, shortcut: Shortcut | None) -> None:
+        self.first = self.clean = CleanRun(launcher, timeout, progress, shortcut=shortcut)
         self.finished = threading.Event()
         self._error: BaseException | None = None
         threading.Thread(target=self._run, daemon=True).start()

@@ -3,12 +3,14 @@
 import time
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import filterfalse
 
 from tracegate_contracts.evidence import Status
 from tracegate_validation.engine import ordering
 from tracegate_validation.engine.book import Book, Point
 from tracegate_validation.engine.launcher import Selection, Way
 from tracegate_validation.engine.lore import Lore
+from tracegate_validation.engine.recall import Shortcut
 from tracegate_validation.engine.referee import Attempt, Plan, Referee, Ruling
 from tracegate_validation.engine.spots import Spot
 from tracegate_validation.engine.variants import Variant
@@ -44,6 +46,8 @@ class Trial:
     passed: set[str] = field(default_factory=set)
     # A test that reaches the mutant could not be run on its own.
     _incomplete: bool = False
+    # It survived an earlier check, so only tests that have been edited since can kill it.
+    _survived: Shortcut | None = None
 
     @property
     def _book(self) -> Book:
@@ -65,6 +69,13 @@ class Trial:
     def _is_preloaded(self) -> bool:
         return self.index in self.referee.clean.preloaded
 
+    def resume(self, shortcut: Shortcut) -> None:
+        status, killer = shortcut.fates.get(self.candidate.id, (None, None))
+        if status == Status.SURVIVED:
+            self._survived = shortcut
+        elif status and killer and shortcut.covers(killer):
+            self.fate = Fate(Status(status), killer)
+
     def try_early(self) -> bool:
         """Meet the tests that the clean run has got through so far. Returns whether there was anything to do."""
         waiting = [test for test in self._covering() if test not in self.passed and test not in self._book.contending]
@@ -82,7 +93,7 @@ class Trial:
             if self.fate is None:
                 self._meet(batch)
         if self.fate is None and self._must_face_the_suite():
-            self._face_the_suite()
+            self._face_what_is_new() if self._survived else self._face_the_suite()
         return self.fate or Fate(Status.SURVIVED, ran_by=tuple(self._in_suite_order()))
 
     def _is_reached(self) -> bool:
@@ -116,6 +127,8 @@ class Trial:
         return [test for test in tests if test not in self._book.contending]
 
     def _meet(self, tests: list[str]) -> None:
+        if self._survived:
+            tests = list(filterfalse(self._survived.covers, tests))
         for _ in range(MOST_SET_ASIDE):
             waiting = [test for test in tests if test not in self.passed and test not in self.lore.need_the_suite]
             if not waiting or self._apply(self._attempt(self._ways[0], Selection(waiting))):
@@ -158,6 +171,11 @@ class Trial:
         if len(self.passed) == len(self._book.records) == 1:
             return False
         return self._is_small_suite() or self.lore.is_cached(self.spot.points, self.everywhere, self.referee)
+
+    def _face_what_is_new(self) -> None:
+        self._meet(self._book.tests())
+        if self.fate is None and self._incomplete:
+            self._face_the_suite()
 
     def _face_the_suite(self) -> None:
         *quicker, _ = self._ways

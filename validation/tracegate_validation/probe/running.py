@@ -113,7 +113,7 @@ class Run:
             broken=error is not None and _is_probes_fault(error),
             peak_bytes=peak,
             loaded=[] if self._session.job.trial else _module_files(),
-            reads=list(self._session.process.guard.reads),
+            reads=[*self._session.process.guard.reads, *_search_path()] if self._session.job.trace else [],
         )
         if self._session.forked:
             # pytest's last steps would tear down what every fork shares.
@@ -126,6 +126,11 @@ def _is_probes_fault(error: BaseException) -> bool:
         trace = trace.tb_next
     here = os.path.dirname(__file__)
     return results.is_out_of_resources(error) or bool(trace and trace.tb_frame.f_code.co_filename.startswith(here))
+
+
+def _search_path() -> list[str]:
+    """Some of it was listed before the probe could see that."""
+    return [entry for entry in sys.path if isinstance(entry, str) and os.path.isabs(entry)]
 
 
 def _module_files() -> list[str]:

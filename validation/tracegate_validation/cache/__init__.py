@@ -1,0 +1,1 @@
+"""What one check keeps for the next. All of it may be deleted at any time."""

@@ -1,0 +1,134 @@
+"""Whole results, for a check of the same thing; and the last check's trail, for one of nearly the same."""
+
+import hashlib
+import json
+import re
+import time
+from collections import defaultdict
+from contextlib import suppress
+from functools import cached_property
+from typing import Any
+
+from tracegate_contracts.change import ChangedFile, Kind
+from tracegate_contracts.evidence import Evidence, Status
+from tracegate_contracts.model import digest, short_id
+from tracegate_validation.cache import inputs
+from tracegate_validation.cache.files import read_sealed, trim, write_sealed
+from tracegate_validation.cache.setting import setting_of
+from tracegate_validation.checkout import Checkout
+from tracegate_validation.engine.recall import Recall, Shortcut
+from tracegate_validation.local_folder import COVERAGE_FILE, leave_coverage
+from tracegate_validation.options import Options
+
+# Raise it with any change to the stored form.
+SEAL = b"results 1"
+MOST_FILES = 32
+MOST_BYTES = 64_000_000
+# For what no stamp shows, such as the date or a server that the tests talk to.
+LIFETIME_SECONDS = 3600
+# A shortcut that comes to nothing costs a second start, which a check quicker than this would not win back.
+WORTH_A_SHORTCUT_SECONDS = 2.5
+MOST_SHORTCUTS = 50
+TEST_MODULE = re.compile(r"(?:^|/)(test_\w*|\w*_test)\.py$")
+
+
+def is_settled(evidence: Evidence) -> bool:
+    """Whether it says the same the next time. A failing test or a gap may well be the machine's doing, or chance."""
+    passes = evidence.suite is not None and not evidence.suite.failures
+    return passes and not evidence.gaps and all(mutant.status is not Status.UNDETERMINED for mutant in evidence.mutants)
+
+
+class Memory:
+    def __init__(self, checkout: Checkout, options: Options) -> None:
+        self._checkout = checkout
+        self._began_ns = time.time_ns()
+        self._folder = checkout.repository.state_dir / "cache" / "results"
+        self._setting = setting_of(checkout, options)
+        self._files = {file.path: self._version(file) for file in checkout.change.files}
+        self._key = short_id(self._setting, self._files, length=40)
+        self._last_name = f"last-{short_id(str(checkout.project_dir))}"
+
+    def _version(self, file: ChangedFile) -> str:
+        # A blob id is the same under either line end, and a mutant's patch is not.
+        content = self._checkout.work.read(file.path) if file.path.endswith(".py") else None
+        return digest(file.after and (file.after.mode, file.after.blob), hashlib.sha256(content or b"").hexdigest())
+
+    def result(self) -> Evidence | None:
+        """What an earlier check measured, if everything that it depended on is as it was."""
+        stored = self._read(self._key)
+        if stored is None or not self._holds(stored):
+            return None
+        if stored["coverage"]:
+            leave_coverage(self._checkout, stored["coverage"])
+        return Evidence.model_validate(stored["evidence"])
+
+    def hints(self) -> Recall:
+        killers: dict[str, dict[str, None]] = defaultdict(dict)
+        for symbol, status, killer in self._last["mutants"].values() if self._last else ():
+            if status == Status.KILLED and killer:
+                killers[symbol][killer] = None
+        return Recall({symbol: list(tests) for symbol, tests in killers.items()})
+
+    def shortcut(self) -> Recall | None:
+        """Never twice for one change, so that asking again, or after a review, runs the whole suite."""
+        last = self._last
+        if not last or last["setting"] != self._setting or self._key in last["shortcuts"]:
+            return None
+        edited = {path for path, _ in self._files.items() ^ last["files"].items()}
+        if not (last["worth_it"] and edited and all(map(self._stands_alone, edited)) and self._holds(last)):
+            return None
+        fates = {mutant: (status, killer) for mutant, (_, status, killer) in last["mutants"].items()}
+        return Recall(self.hints().killers, Shortcut(frozenset(edited), last["trail"], fates))
+
+    def keep(self, evidence: Evidence, recall: Recall, failed: bool) -> None:
+        if recall.trail is None or not is_settled(evidence):
+            return
+        stamps = inputs.stamps_of(self._checkout, recall.trail["reads"], self._began_ns)
+        if stamps is None:
+            return
+        last = self._last or {}
+        common = {"time": last["time"] if recall.shortcut else time.time(), "stamps": stamps}
+        if not recall.shortcut:
+            self._write(self._key, common | {"evidence": evidence.model_dump(), "coverage": self._coverage()})
+        slow = recall.shortcut or time.time_ns() - self._began_ns > WORTH_A_SHORTCUT_SECONDS * 1e9
+        trail = {
+            "setting": self._setting,
+            "files": self._files,
+            "worth_it": bool(failed and slow),
+            "shortcuts": [*last.get("shortcuts", ()), *[self._key] * bool(recall.shortcut)][-MOST_SHORTCUTS:],
+            "mutants": {each.id: (each.symbol, each.status, each.killed_by) for each in evidence.mutants},
+            "trail": recall.trail,
+        }
+        self._write(self._last_name, common | trail)
+        trim(self._folder, MOST_FILES, MOST_BYTES)
+
+    def _coverage(self) -> str | None:
+        with suppress(OSError, ValueError):
+            return (self._checkout.repository.root / COVERAGE_FILE).read_text()
+        return None
+
+    def _stands_alone(self, path: str) -> bool:
+        """Whether it is a test module that no other module names."""
+        work = self._checkout.work
+        if self._checkout.kinds.of(path) is not Kind.TEST or not (module := TEST_MODULE.search(path)):
+            return False
+        name = module[1].encode()
+        # A function or a file of that name is no import of it.
+        mention = re.compile(rb"(?<!def )\b%b\b(?!\.py)" % name)
+        others = (work.read(other) or b"" for other in work.entries if other != path and other.endswith(".py"))
+        return not any(name in text and mention.search(text) for text in others)
+
+    def _holds(self, stored: dict[str, Any]) -> bool:
+        fresh = 0 <= time.time() - stored["time"] < LIFETIME_SECONDS
+        return fresh and inputs.unchanged(self._checkout, stored["stamps"])
+
+    @cached_property
+    def _last(self) -> dict[str, Any] | None:
+        return self._read(self._last_name)
+
+    def _read(self, name: str) -> dict[str, Any] | None:
+        body = read_sealed(self._folder / name, SEAL)
+        return json.loads(body) if body else None
+
+    def _write(self, name: str, stored: dict[str, Any]) -> None:
+        write_sealed(self._folder / name, SEAL, json.dumps(stored, separators=(",", ":")).encode())
