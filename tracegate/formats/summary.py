@@ -1,7 +1,7 @@
 """A report in a few words, and its findings in groups: what every format for people starts from."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from tracegate_contracts.evidence import Mutant, Status
 from tracegate_contracts.report import Report
@@ -29,11 +29,15 @@ def headline(report: Report) -> str:
     if report.verdict is Verdict.PASS:
         return _why_it_passes(report)
     deciding = [finding for finding in report.findings if finding.verdict is report.verdict]
-    counts = Counter(finding.code for finding in deciding if finding.code in FAULTS)
-    faults = "; ".join(counted(count, *FAULTS[code]) for code, count in counts.items())
     others = list(dict.fromkeys(finding.reason for finding in deciding if finding.code not in FAULTS))
     more = f"({counted(len(others) - 1, 'more reason')} below.)" if len(others) > 1 else ""
-    return " ".join(filter(None, [faults and f"{faults}.", *others[:1], more]))
+    return " ".join(filter(None, [_counted_faults(deciding), *others[:1], more]))
+
+
+def _counted_faults(findings: list[Finding]) -> str:
+    counts = Counter(finding.code for finding in findings if finding.code in FAULTS)
+    faults = "; ".join(counted(count, *FAULTS[code]) for code, count in counts.items())
+    return faults and f"{faults}."
 
 
 def _why_it_passes(report: Report) -> str:
@@ -67,3 +71,10 @@ def grouped(findings: Iterable[Finding]) -> list[list[Finding]]:
             key = (finding.path, finding.line, finding.reason, finding.evidence)
         groups.setdefault((finding.code, *key), []).append(finding)
     return list(groups.values())
+
+
+def notes(report: Report) -> Iterator[str]:
+    if outside := report.change.not_judged:
+        more = f" and {len(outside) - 5} more" if len(outside) > 5 else ""
+        yield f"Not judged, since they lie outside the project's folder: {', '.join(outside[:5])}{more}."
+    yield from report.notes

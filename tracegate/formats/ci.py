@@ -1,0 +1,77 @@
+"""What the formats for CI share. Hosts paint whatever has no finding green, so every objection must be one."""
+
+from tracegate.formats.summary import counted, grouped, headline
+from tracegate.formats.text import NEXT_STEP
+from tracegate_contracts.decision import Decision
+from tracegate_contracts.model import short_id
+from tracegate_contracts.report import Report
+from tracegate_contracts.verdict import Finding, Verdict
+
+MUTANT_STATES = {"mutant-survived": "No test notices", "mutant-uncovered": "No test runs"}
+
+
+def is_green(report: Report) -> bool:
+    return report.verdict is Verdict.PASS and report.decision is Decision.ALLOW
+
+
+def decision_line(report: Report) -> str:
+    return f"Decision {report.decision.value}: {NEXT_STEP[report.decision]}. Case {report.case}."
+
+
+def objections(report: Report) -> tuple[Finding, ...]:
+    """The findings. Where there are none and the change is still not allowed, one that says why."""
+    if report.findings or is_green(report):
+        return report.findings
+    why = report.authority.reason if report.authority else headline(report)
+    return (
+        Finding(
+            id=short_id("decision", report.case),
+            invariant="decision",
+            verdict=Verdict.FAIL if report.decision is Decision.STOP else Verdict.UNDETERMINED,
+            code=f"decision-{report.decision.value}",
+            reason=f"The change is not allowed. {why}",
+            evidence="\n".join([decision_line(report), *report.notes]),
+            remedy=f"See `tracegate review show {report.case}`.",
+        ),
+    )
+
+
+def condensed(report: Report) -> list[Finding]:
+    """One for each group, with the first of every kind ahead of the rest, so that a cut loses no kind of fault."""
+    excerpts = {mutant.id: mutant.excerpt.rstrip() for mutant in report.mutants}
+    merged = [_as_one(group, excerpts) for group in grouped(objections(report))]
+    first_of_kind = {finding.code: finding for finding in reversed(merged)}
+    return sorted(merged, key=lambda finding: first_of_kind[finding.code] is not finding)
+
+
+def _as_one(group: list[Finding], excerpts: dict[str, str]) -> Finding:
+    first = group[0]
+    if len(group) == 1 or first.id not in excerpts:
+        return first.model_copy(update={"invariant": ", ".join(dict.fromkeys(each.invariant for each in group))})
+    name = (first.symbol or "").rpartition("::")[2]
+    edits = [f"@@ line {each.line}, ID {each.id} @@\n{excerpts[each.id]}" for each in group]
+    return first.model_copy(
+        update={
+            "reason": f"{MUTANT_STATES.get(first.code, 'No result for')} {counted(len(group), 'mutant')} of {name}.",
+            "evidence": "\n".join([*edits, first.evidence.removeprefix(excerpts[first.id]).strip()]),
+            "remedy": first.remedy.replace(first.id, "ID").replace("this edit", "each edit"),
+        }
+    )
+
+
+def told(finding: Finding) -> str:
+    return f"{finding.reason}\n{finding.evidence}\nRemedy: {finding.remedy}"
+
+
+def place(finding: Finding, report: Report) -> tuple[str, int]:
+    """For hosts that drop a finding with no file and line: one about the whole change stands at its start."""
+    if finding.path:
+        return finding.path, finding.line or 1
+    if report.symbols:
+        return report.symbols[0].id.rpartition("::")[0], report.symbols[0].line
+    remaining = (file.path for file in report.change.entries if file.after)
+    return next(remaining, "tracegate.toml"), 1
+
+
+def fingerprint(finding: Finding) -> str:
+    return short_id(finding.invariant, finding.id, length=32)

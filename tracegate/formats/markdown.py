@@ -1,0 +1,92 @@
+"""The report as a comment on a pull request."""
+
+from collections.abc import Iterator
+from textwrap import shorten
+from typing import TextIO
+
+from tracegate.formats.ci import condensed, decision_line, is_green
+from tracegate.formats.markup import block, code, prose
+from tracegate.formats.summary import counted, headline, kill_count, notes
+from tracegate_contracts.report import Report, SymbolSummary
+from tracegate_contracts.units import percent
+from tracegate_contracts.verdict import Finding, Verdict
+
+# Lets a job find its earlier comment, and replace it.
+MARKER = "<!-- tracegate -->"
+SIGNS = {Verdict.PASS: "✅", Verdict.FAIL: "❌", Verdict.UNDETERMINED: "⚠️"}
+# GitHub refuses a comment of more than 65,536 characters.
+MOST_CHARACTERS = 60_000
+MOST_FINDINGS = 25
+MOST_SYMBOLS = 50
+MOST_EVIDENCE = 2000
+MOST_PROSE = 1000
+
+
+def write(report: Report, stream: TextIO) -> None:
+    room = MOST_CHARACTERS
+    for part in _parts(report):
+        room -= len(part) + 2
+        if room < 0:
+            stream.write("The rest does not fit here. The JSON report has it all.\n")
+            return
+        stream.write(f"{part}\n\n")
+
+
+def _parts(report: Report) -> Iterator[str]:
+    held = report.verdict is Verdict.PASS and not is_green(report)
+    title = "⚠️ tracegate: PASS, but not allowed" if held else f"{SIGNS[report.verdict]} tracegate: {report.verdict}"
+    yield f"{MARKER}\n### {title}"
+    yield _sentence(headline(report))
+    yield f"{decision_line(report)} {counted(len(report.change.files), 'file')} changed since {report.change.base[:8]}."
+    yield "\n".join(
+        f"- **{verdict}**: {prose(', '.join(names))}"
+        for verdict in (Verdict.FAIL, Verdict.UNDETERMINED, Verdict.PASS)
+        if (names := [name for name, found in report.invariants.items() if found is verdict])
+    )
+    yield from (f"> {_sentence(note)}" for note in notes(report))
+    findings = condensed(report)
+    yield from map(_finding, findings[:MOST_FINDINGS])
+    if len(findings) > MOST_FINDINGS:
+        yield f"The JSON report has the findings in {counted(len(findings) - MOST_FINDINGS, 'more place')}."
+    if report.symbols:
+        yield "\n".join(_symbols(report))
+
+
+def _sentence(text: str) -> str:
+    return prose(text if len(text) <= MOST_PROSE else shorten(text, MOST_PROSE, placeholder=" …"))
+
+
+def _finding(finding: Finding) -> str:
+    place = ":".join(str(part) for part in (finding.path, finding.line) if part)
+    title = f"#### {SIGNS[finding.verdict]} {finding.verdict} {prose(finding.invariant)}"
+    evidence = finding.evidence[:MOST_EVIDENCE] + " …" * (len(finding.evidence) > MOST_EVIDENCE)
+    return "\n\n".join(
+        [
+            title + (f" in {code(place)}" if place else "") + " (old debt)" * finding.old_debt,
+            _sentence(finding.reason),
+            block(evidence, "diff"),
+            f"**Remedy:** {_sentence(finding.remedy)}",
+        ]
+    )
+
+
+def _symbols(report: Report) -> Iterator[str]:
+    faulty = {finding.symbol for finding in report.findings}
+    shown = sorted(report.symbols, key=lambda symbol: symbol.id not in faulty)[:MOST_SYMBOLS]
+    some = f"{len(shown)} of " * (len(shown) < len(report.symbols))
+    yield f"<details><summary>{some}{counted(len(report.symbols), 'changed symbol')}</summary>\n"
+    yield "| symbol | complexity | coverage | CRAP | mutants killed |\n|---|--:|--:|--:|--:|"
+    yield from (_row(symbol, report) for symbol in shown)
+    yield "\n</details>"
+
+
+def _row(symbol: SymbolSummary, report: Report) -> str:
+    detected, demanded = kill_count(mutant for mutant in report.mutants if mutant.symbol == symbol.id)
+    cells = (
+        code(symbol.id).replace("|", "\\|"),
+        "-" if symbol.complexity is None else str(symbol.complexity),
+        "-" if symbol.coverage is None else percent(symbol.coverage),
+        "-" if symbol.crap is None else f"{symbol.crap:.1f}",
+        f"{detected}/{demanded}" if demanded else "-",
+    )
+    return f"| {' | '.join(cells)} |"
