@@ -6,50 +6,51 @@ from typing import Any, TextIO
 
 from rich.text import Text
 
+from tracegate import case_view
 from tracegate.formats.summary import counted, grouped
 from tracegate.formats.text import COLOURS
 from tracegate.terminal import console, one_line, printable
-from tracegate_contracts.change import ChangedFile, Kind
+from tracegate_contracts.change import ChangedFile
 from tracegate_contracts.report import Report
 from tracegate_contracts.verdict import Finding, Verdict
 from tracegate_envelope.desk import Opened
-from tracegate_envelope.explaining import describe
 from tracegate_envelope.tally import beyond_review
+from tracegate_validation.contents import hunks
 
 DIFF_COLOURS = {"-": "red", "+": "green", "@": "cyan"}
 HUNK = re.compile(r"@@ -\S+ \+(\d+)")
-READING_ORDER = (Kind.FOREIGN, Kind.PRODUCT, Kind.TEST)
 MOST_FINDINGS = 4
 MOST_EVIDENCE_LINES = 6
 MOST_DIFF_LINES = 30
 LINES_ABOVE = 4
 MOST_FILES = 12
-HIDDEN = "Any other reviewer's decision is hidden until you have given yours."
 
 
-def as_json(opened: Opened, viewer: str | None) -> dict[str, Any]:
+def as_json(opened: Opened, viewer: str) -> dict[str, Any]:
     hidden, report = opened.hides_reviews_from(viewer), opened.case.report
     return {
         **report.model_dump(exclude={"schema_", "decision", "authority", "notes", "mutants"}),
+        "question": case_view.question(report),
+        "cautions": case_view.cautions(opened),
         "state": None if hidden else opened.record.after,
         "branch": opened.record.branch,
         "mandate": opened.record.mandate,
         "reviews_needed": opened.tally.quorum,
         "reviews": None if hidden else [review.model_dump() for review in opened.tally.summaries],
-        "diff": {path: None if lines is None else "\n".join(lines) for path, lines in opened.diffs().items()},
-        "commands": list(_commands(opened, hidden)),
+        "diff": {file.path: None if lines is None else "\n".join(lines) for file, lines in _diffs(opened)},
+        "commands": case_view.commands(opened, viewer),
     }
 
 
-def write(opened: Opened, viewer: str | None, full: bool, stream: TextIO) -> None:
+def write(opened: Opened, viewer: str, full: bool, stream: TextIO) -> None:
     hidden, report = opened.hides_reviews_from(viewer), opened.case.report
     sections = (
         _heading(opened, hidden),
         _findings(report, full),
         _whole_diff(opened) if full else _diff_that_matters(opened),
         _passed(report),
-        map(Text, [HIDDEN] if hidden else [one_line(describe(review)) for review in opened.tally.summaries]),
-        _resolution(opened, hidden),
+        (Text(one_line(line)) for line in case_view.reviews(opened, viewer)),
+        _resolution(opened, viewer),
     )
     page = Text("\n\n").join(Text("\n").join(lines) for lines in map(list, sections) if lines)
     console(stream).print(page, soft_wrap=True)
@@ -63,8 +64,8 @@ def _heading(opened: Opened, hidden: bool) -> Iterator[Text]:
     where = f"on {record.branch}" if record.branch else "from an imported report"
     under = f", under mandate {record.mandate}" if record.mandate else ""
     yield Text(one_line(f"{counted(len(report.change.files), 'file')} {where}, since {report.change.base[:8]}{under}."))
-    for name in report.supplied:
-        yield Text(one_line(f"The {name} was supplied by whoever ran the check."), "yellow")
+    yield from (Text(one_line(caution), "yellow") for caution in case_view.cautions(opened))
+    yield Text(case_view.question(report), "bold")
 
 
 def _findings(report: Report, full: bool) -> Iterator[Text]:
@@ -78,7 +79,7 @@ def _findings(report: Report, full: bool) -> Iterator[Text]:
 
 def _title(group: Sequence[Finding]) -> Text:
     first, invariants = group[0], ", ".join(dict.fromkeys(finding.invariant for finding in group))
-    place = ":".join(str(part) for part in (first.path, first.line) if part)
+    place = case_view.place_of(first)
     return Text(one_line(f"{first.verdict} {invariants}  {place}").rstrip(), f"bold {COLOURS[first.verdict]}")
 
 
@@ -91,13 +92,13 @@ def _group(group: Sequence[Finding], full: bool) -> Iterator[Text]:
 
 
 def _whole_diff(opened: Opened) -> Iterator[Text]:
-    for file, lines in _in_reading_order(opened):
+    for file, lines in _diffs(opened):
         yield _file_title(file, lines)
         yield from _excerpt(lines or (), None, "  ")
 
 
 def _diff_that_matters(opened: Opened) -> Iterator[Text]:
-    report, files, room = opened.case.report, _in_reading_order(opened), MOST_DIFF_LINES
+    report, files, room = opened.case.report, _diffs(opened), MOST_DIFF_LINES
     for file, lines in files[:MOST_FILES]:
         yield _file_title(file, lines)
         if lines and room > 0:
@@ -109,40 +110,27 @@ def _diff_that_matters(opened: Opened) -> Iterator[Text]:
         yield Text(f"This is part of the diff. `tracegate review show {report.case} --full` has all.", "yellow")
 
 
-def _in_reading_order(opened: Opened) -> list[tuple[ChangedFile, list[str] | None]]:
-    report, diffs = opened.case.report, opened.diffs()
-    flagged = {finding.path for finding in report.findings}
-    files = sorted(report.change.entries, key=lambda file: (file.path not in flagged, _rank(file)))
-    return [(file, diffs[file.path]) for file in files]
+def _diffs(opened: Opened) -> list[tuple[ChangedFile, list[str] | None]]:
+    versions = opened.versions()
+    files = case_view.in_reading_order(opened.case.report)
+    return [(file, hunks(*both) if (both := versions[file.path]) else None) for file in files]
 
 
 def _file_title(file: ChangedFile, lines: Sequence[str] | None) -> Text:
-    return Text.assemble((one_line(file.path), "bold"), (f"  {_summary(file, lines)}", "dim"))
-
-
-def _rank(file: ChangedFile) -> int:
-    return READING_ORDER.index(file.kind) if file.kind in READING_ORDER else len(READING_ORDER)
-
-
-def _summary(file: ChangedFile, lines: Sequence[str] | None) -> str:
-    before, after = (side and side.mode for side in (file.before, file.after))
-    if lines is None:
-        return "NO DIFF: this clone no longer has the content that the digest covers"
-    added, removed = (sum(line.startswith(sign) for line in lines) for sign in "+-")
-    what = "deleted" if not after else "new" if not before else "edited"
-    mode = f", mode {after}" if after not in {None, before or "100644"} else ""
-    return f"{what}{mode}, +{added} -{removed}"
+    added, removed = (sum(line.startswith(sign) for line in lines or ()) for sign in "+-")
+    summary = case_view.NO_DIFF if lines is None else f"{case_view.fate_of(file)}, +{added} -{removed}"
+    return Text.assemble((one_line(file.path), "bold"), (f"  {summary}", "dim"))
 
 
 def _flagged_first(lines: Sequence[str], findings: Sequence[Finding]) -> list[str]:
     """The hunks that a finding points into come first, since the rest may be cut."""
-    hunks: list[list[str]] = []
+    parts: list[list[str]] = []
     for line in lines:
-        if line.startswith("@@") or not hunks:
-            hunks.append([])
-        hunks[-1].append(line)
+        if line.startswith("@@") or not parts:
+            parts.append([])
+        parts[-1].append(line)
     pointed_at = {finding.line for finding in findings}
-    places = [(_first_of(pointed_at, hunk), hunk) for hunk in hunks]
+    places = [(_first_of(pointed_at, hunk), hunk) for hunk in parts]
     return [line for index, hunk in sorted(places, key=lambda place: not place[0]) for line in _from(index, hunk)]
 
 
@@ -177,18 +165,7 @@ def _passed(report: Report) -> Iterator[Text]:
         yield Text.assemble(("PASS ", "bold green"), one_line(", ".join(passed)), tests)
 
 
-def _resolution(opened: Opened, hidden: bool) -> Iterator[Text]:
+def _resolution(opened: Opened, viewer: str) -> Iterator[Text]:
     why = beyond_review(opened.case.report, opened.case.policy)
     yield Text(one_line(f"No review can allow this: {why}.") if why else "To decide:", "bold")
-    yield from (Text(f"  {command}") for command in _commands(opened, hidden))
-
-
-def _commands(opened: Opened, hidden: bool) -> Iterator[str]:
-    report, policy = opened.case.report, opened.case.policy
-    rest = f"{report.case} --reason TEXT{' --key PATH' if policy.reviewers else ''}"
-    if not beyond_review(report, policy):
-        yield f"tracegate review {'override' if report.verdict is Verdict.FAIL else 'approve'} {rest}"
-    if report.change.known:
-        yield f"tracegate review reject {rest} [--unless TEXT]"
-    if opened.tally.rejecting and not hidden:
-        yield f"tracegate review withdraw {rest}"
+    yield from (Text(f"  {command}") for command in case_view.commands(opened, viewer))

@@ -1,5 +1,6 @@
 """The demo's project, and the three changes that are made to it."""
 
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -78,17 +79,29 @@ SCENES = (
 
 
 def create(root: Path) -> Path:
-    write(root, BASE)
+    root.mkdir(parents=True, exist_ok=True)
     run_git(root, "init", "--quiet", "--template=")
-    repository = Repository.around(root)
-    # Plumbing, so that the user's hooks, signing and ignore rules play no part.
-    repository.run("add", "--force", "--all")
-    author = ("-c", "user.name=Demo", "-c", "user.email=demo@example.org")
-    tree = repository.run("write-tree").decode().strip()
-    commit = repository.run(*author, "commit-tree", "--no-gpg-sign", "-m", "Price insurance", tree).decode().strip()
-    repository.run("symbolic-ref", "HEAD", "refs/heads/main")
-    repository.run("update-ref", "HEAD", commit)
+    commit(root, "main", "Price insurance", BASE)
     return root
+
+
+def commit(root: Path, branch: str, message: str, files: dict[str, str]) -> None:
+    """The work tree and these files, on the branch. By plumbing, so the user's hooks and signing play no part."""
+    write(root, files)
+    repository = Repository.around(root)
+    repository.run("-c", f"core.excludesFile={os.devnull}", "add", "--all")
+    author = ("-c", "user.name=Demo", "-c", "user.email=demo@example.org")
+    parent = ("-p", "HEAD") if repository.commit("HEAD") else ()
+    tree = repository.run("write-tree").decode().strip()
+    tip = repository.run(*author, "commit-tree", "--no-gpg-sign", *parent, "-m", message, tree).decode().strip()
+    repository.run("symbolic-ref", "HEAD", f"refs/heads/{branch}")
+    repository.run("update-ref", "HEAD", tip)
+
+
+def switch(root: Path, branch: str) -> None:
+    repository = Repository.around(root)
+    repository.run("read-tree", "--reset", "-u", branch)
+    repository.run("symbolic-ref", "HEAD", f"refs/heads/{branch}")
 
 
 def write(root: Path, files: dict[str, str]) -> None:

@@ -1,12 +1,12 @@
 """What a reviewer does: see the queue, look at a case, and decide it."""
 
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 
-from tracegate_contracts.errors import UsageError
+from tracegate_contracts.errors import UnmeasurableError, UsageError
 from tracegate_contracts.policy import Policy
 from tracegate_contracts.record import Record
 from tracegate_contracts.refusal import LedgerError, RefusedError
@@ -15,19 +15,22 @@ from tracegate_contracts.review import GivenReview, Outcome, Review
 from tracegate_contracts.verdict import Verdict
 from tracegate_envelope import clock, queue
 from tracegate_envelope.cases import Case, CaseState, subject_of
-from tracegate_envelope.humans import Human
+from tracegate_envelope.humans import Human, local_name, owner_of
 from tracegate_envelope.ledger import Ledger
 from tracegate_envelope.ledger.book import Book
 from tracegate_envelope.policy_log import differences
 from tracegate_envelope.reviews import is_author, person, review_entry, was_seen
-from tracegate_envelope.tally import Tally, beyond_review
+from tracegate_envelope.tally import REVIEWED, Tally, beyond_review
 from tracegate_validation.approvals import write_review
 from tracegate_validation.checkout import Checkout
-from tracegate_validation.contents import diff_of
+from tracegate_validation.contents import Versions, versions_of
 from tracegate_validation.git import Repository
-from tracegate_validation.history import sibling
+from tracegate_validation.history import branch_name, sibling
 
 SHORTEST_NAME = 4
+# What a reviewer is told of a case's past.
+EVENTS = ("checked", "imported", "window-opened", "shown", "superseded", "audited")
+MOST_OF_EACH = 5
 VERBS = {
     "approved": "Approve",
     "overridden": "Override",
@@ -55,15 +58,43 @@ class Opened(NamedTuple):
     home: Repository
     tally: Tally
 
-    def diffs(self) -> dict[str, list[str] | None]:
+    def versions(self) -> dict[str, Versions | None]:
         """By path. The content is found by the blob ids that the digest covers, so it is what a review would sign."""
-        return {file.path: diff_of(self.home, file, self.case.sources) for file in self.case.report.change.entries}
+        return {file.path: versions_of(self.home, file, self.case.sources) for file in self.case.report.change.entries}
 
-    def hides_reviews_from(self, viewer: str | None) -> bool:
+    def checkout(self, base: str | None = None, policy_file: Path | None = None) -> Checkout:
+        """Its work tree as that is now."""
+        named = base or (self.case.base_name if self.home.commit(self.case.base_name) else None)
+        return Checkout.within(self.home, self.home.root / self.case.report.change.folder, named, policy_file)
+
+    def staleness(self) -> str | None:
+        """Why a review of this case may be of no use any more."""
+        alone = "A review counts for this change alone."
+        if self.record.after == CaseState.SUPERSEDED:
+            return f"The branch has moved on, and a newer case has taken this one's place. {alone}"
+        with suppress(UsageError, UnmeasurableError):
+            if self.record.after in queue.OPEN and self._was_edited():
+                return f"The work tree was edited after this check, so the next check will be of another case. {alone}"
+        return None
+
+    def _was_edited(self) -> bool:
+        checkout, change = self.checkout(), self.case.report.change
+        # Under a mandate, a change runs from the mandate's base and not from the merge-base.
+        views = (checkout, replace(checkout, pinned=change.base))
+        return branch_name(checkout) == self.record.branch and all(
+            view.change.digest != change.digest for view in views
+        )
+
+    def bars(self, reviewer: str) -> str | None:
+        policy = self.case.policy
+        barred = policy.review.independent and is_author(reviewer, self.case.report, policy)
+        return "the policy asks for independent reviews, and that is an author of the change" if barred else None
+
+    def hides_reviews_from(self, viewer: str) -> bool:
         """Where several must decide, each does so before seeing what the others did."""
         policy, tally = self.case.policy, self.tally
         decided = {person(reviewer, policy) for reviewer in tally.outcomes}
-        return tally.quorum > 1 and not tally.reviewed and (viewer is None or person(viewer, policy) not in decided)
+        return tally.quorum > 1 and not tally.reviewed and person(viewer, policy) not in decided
 
 
 class Decided(NamedTuple):
@@ -79,10 +110,10 @@ class Desk:
     repository: Repository
     ledger: Ledger
 
-    def waiting(self) -> list[Waiting]:
+    def waiting(self, state: CaseState = CaseState.QUEUED) -> list[Waiting]:
         """Oldest first."""
         with self.ledger.reading() as book:
-            found = [_waiting(book, record) for record in book.in_state(CaseState.QUEUED)]
+            found = [_waiting(book, record) for record in book.in_state(state)]
         return sorted(found, key=lambda waiting: waiting.since)
 
     def open(self, name: str) -> Opened:
@@ -93,21 +124,29 @@ class Desk:
             case, home = Case.unpack(content), sibling(self.repository, record.root) or self.repository
             return Opened(case, record, home, queue.count(book, case.report, case.policy, home.root))
 
-    def note_look(self, opened: Opened, viewer: str | None) -> None:
-        """Record what was shown, and so when a review began. A second look at the same adds nothing."""
+    def look(self, opened: Opened, key: Path | None) -> str:
+        """Record what was shown, and so when a review began. Returns to whom. A second look at it adds nothing."""
+        viewer = (key and owner_of(key, opened.case.policy)) or local_name(self.repository)
         findings = {finding.id: finding.verdict for finding in opened.case.report.findings}
         # A ledger that cannot be written is no reason to withhold the case.
         with suppress(LedgerError), self.ledger.writing() as book:
-            last = book.history(opened.record.subject, "shown", limit=1)
-            if not last or (last[0].actor, last[0].details["findings"]) != (viewer, findings):
+            own = [look for look in book.history(opened.record.subject, "shown") if look.actor == viewer]
+            if not own or own[-1].details["findings"] != findings:
                 latest = _find(book, opened.case.report.case)
                 book.append(latest.then("shown", "It was looked at.", actor=viewer, details={"findings": findings}))
+        return viewer
+
+    def history(self, opened: Opened, viewer: str) -> list[Record]:
+        """Oldest first."""
+        blind = opened.hides_reviews_from(viewer)
+        with self.ledger.reading() as book:
+            records = book.history(opened.record.subject, *EVENTS, *(() if blind else REVIEWED), limit=MOST_OF_EACH)
+        # A check that came after a review gives it away.
+        return [record for record in records if not (blind and record.reviews)]
 
     def policy_for(self, opened: Opened, base: str | None, policy_file: Path | None) -> Policy:
         """The policy in force now, which must be the one that the case was judged under."""
-        case, home = opened.case, opened.home
-        named = base or (case.base_name if home.commit(case.base_name) else None)
-        policy = Checkout.within(home, home.root / case.report.change.folder, named, policy_file).policy
+        case, policy = opened.case, opened.checkout(base, policy_file).policy
         if policy.version == case.report.policy_version:
             return policy
         cure = "Pass the same --policy FILE." if "policy" in case.report.supplied else "Check the change again."
@@ -132,10 +171,12 @@ class Desk:
         return Decided(review, file, state, tally)
 
     def _news(self, opened: Opened, review: Review) -> str | None:
-        """A check that ran since the reviewer looked may have found more."""
+        """A check that ran since the reviewer looked may have found more. Another's later look makes up for nothing."""
         with self.ledger.reading() as book:
-            looks = book.history(opened.record.subject, "shown", limit=1)
-        seen = looks[0].details["findings"] if looks else review.findings
+            looks = book.history(opened.record.subject, "shown")
+        names = {review.reviewer, local_name(self.repository)}
+        looks = [look for look in looks if look.actor in names] or looks
+        seen = looks[-1].details["findings"] if looks else review.findings
         if review.outcome.permits and not all(was_seen(finding, seen) for finding in opened.case.report.findings):
             return f"it has new findings since it was last shown; run `tracegate review show {review.case}`"
         return None
@@ -179,8 +220,8 @@ def _draft(opened: Opened, reviewer: str, outcome: Outcome, reason: str, unless:
 
 def _refusal(opened: Opened, review: Review) -> str | None:
     report, policy = opened.case.report, opened.case.policy
-    if policy.review.independent and is_author(review.reviewer, report, policy):
-        return "the policy asks for independent reviews, and that is an author of the change"
+    if barred := opened.bars(review.reviewer):
+        return barred
     if review.outcome is Outcome.WITHDRAWN and not review.withdraws:
         return "only the author of a rejection can withdraw it, and there is none of theirs"
     if review.outcome.permits or not report.change.known:

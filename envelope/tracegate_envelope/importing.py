@@ -14,7 +14,7 @@ from tracegate_envelope.cases import Case, CaseState, case_entry, cause_of, outl
 from tracegate_envelope.ledger import Ledger
 from tracegate_envelope.reporting import case_id
 from tracegate_validation.checkout import Checkout
-from tracegate_validation.contents import content_of
+from tracegate_validation.contents import versions_of
 from tracegate_validation.git import Repository
 from tracegate_validation.text import decode
 
@@ -79,7 +79,7 @@ def _inconsistency(report: Report, checkout: Checkout) -> str | None:
 
 def _missing_content(report: Report, checkout: Checkout) -> str | None:
     for file in report.change.entries:
-        if any(content_of(checkout.repository, file.path, side, {}) is None for side in (file.before, file.after)):
+        if versions_of(checkout.repository, file, {}) is None:
             return (
                 f"this clone lacks the version of {file.path} that its digest covers, so no diff could be shown. "
                 "Fetch the change, with no need to check it out: `git fetch origin BRANCH`, or for a pull request "

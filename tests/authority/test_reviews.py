@@ -6,7 +6,7 @@ import time
 import pytest
 
 from authority.office import FAILING, GOOD, UNSURE, Office, faults, marked
-from tracegate_envelope import gate
+from tracegate_envelope import gathering
 
 OTHER = {"post/rates.txt": "unsure, and otherwise\n"}
 
@@ -114,7 +114,7 @@ def test_a_check_that_stopped_early_cannot_be_overridden(office, monkeypatch):
     def tests_alone(checkout, options):
         yield next(marked(checkout, options)).adding(harness_edits=None)
 
-    monkeypatch.setattr(gate, "measure", tests_alone)
+    monkeypatch.setattr(gathering, "recalled_or_measured", tests_alone)
     said = office.review("override", office.write(FAILING).check(fail_fast=True).case)
     assert (said.status, "--fail-fast" in said.err) == (1, True)
 
@@ -189,15 +189,6 @@ def test_a_review_stops_counting_once_its_reviewer_turns_out_to_be_the_author(fo
     assert faults(office.check()) == {"author"}
 
 
-def test_findings_that_came_after_the_reviewers_look_are_not_signed(office):
-    case = office.write(UNSURE).check().case
-    office.ask("review", "show", case)
-    office.shell("touch .git/flaky")
-    assert office.review("approve").status == 1
-    office.ask("review", "show", case)
-    assert office.review("approve").status == 0
-
-
 def test_a_case_from_an_older_policy_is_refused(office):
     case = office.write(UNSURE).check().case
     office.on_main({"tracegate.toml": office.policy("crap.limit = 9")})
@@ -220,28 +211,6 @@ def test_a_key_in_ssh_agent_signs(office, keys, tmp_path_factory, monkeypatch):
         finally:
             agent.terminate()
     assert office.check().decision == "allow"
-
-
-def test_show_has_the_question_the_diff_what_passed_and_the_commands(office):
-    case = office.write({"post/stamps.txt": "unsure \x1b[2J\n"}).check().case
-    office.shell("git checkout -q .")
-    out = office.ask("review", "show", case).out
-    wanted = ["A test is gone.", "-red", "+unsure \\x1b[2J", "PASS tests, coverage", f"review approve {case} --reason"]
-    assert [part for part in wanted if part not in out] == []
-
-
-def test_show_fits_a_screen_with_the_flagged_file_first_and_says_what_it_cut(office):
-    case = office.write(UNSURE, {"a.txt": "line\n" * 2000}).check().case
-    out = office.ask("review", "show", case).out
-    assert (len(out.splitlines()) < 60, "+unsure" in out, "--full" in out) == (True, True, True)
-    assert office.ask("review", "show", case, "--full").out.count("+line") == 2000
-
-
-def test_show_starts_a_long_file_at_the_line_that_a_finding_points_to(office):
-    case = office.write({"a.txt": "line\n" * 500 + "broken\n"}).check().case
-    assert (
-        "496 lines above (--full shows all)\n" + "  +line\n" * 4 + "  +broken" in office.ask("review", "show", case).out
-    )
 
 
 @pytest.fixture

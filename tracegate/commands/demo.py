@@ -1,7 +1,7 @@
 """`tracegate demo`."""
 
-import json
 import os
+import shlex
 import sys
 import tempfile
 from pathlib import Path
@@ -9,33 +9,80 @@ from pathlib import Path
 import click
 
 from tracegate import example, formats, terminal
-from tracegate.commands import flags
+from tracegate.commands import acts, flags
+from tracegate.formats.summary import headline
+from tracegate_contracts.errors import UsageError
 from tracegate_contracts.report import Report
+from tracegate_contracts.verdict import Verdict
 from tracegate_validation.options import Options
+
+ENDING = (
+    "To be the reviewer of a few cases, run: tracegate demo --keep parcels",
+    "Or go to a project of your own, change something, and run: tracegate check",
+)
 
 
 @click.command("demo")
+@click.option(
+    "--keep",
+    metavar="FOLDER",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="Build the project in this new folder, and leave it there with three cases to review.",
+)
 @flags.text_or_json
-def command(format_name: str) -> None:
+def command(keep: Path | None, format_name: str) -> None:
     """Build a small project in a temporary folder, and run the real gate on three changes to it."""
-    reports = []
     with tempfile.TemporaryDirectory(prefix="tracegate-demo-") as folder:
-        # The example's ledger is thrown away with it, and so is its checkpoint.
-        os.environ["XDG_STATE_HOME"] = str(Path(folder, "state"))
-        root = example.create(Path(folder, "parcels"))
-        for number, scene in enumerate(example.SCENES, 1):
-            example.write(root, scene.files)
-            if format_name == "text":
-                _introduce(number, scene)
-            reports.append(_check(root))
-            if format_name == "text":
-                formats.write("text", reports[-1], sys.stdout)
+        if keep:
+            _claim(keep)
+        else:
+            # The example's ledger is thrown away with it, and so is its checkpoint.
+            os.environ["XDG_STATE_HOME"] = str(Path(folder, "state"))
+        root = example.create(keep.resolve() if keep else Path(folder, "parcels"))
+        reports = [_play(root, number, scene, format_name) for number, scene in enumerate(example.SCENES, 1)]
     if format_name == "json":
-        click.echo(json.dumps([report.model_dump() for report in reports], indent=2))
-    else:
-        click.echo("\nNow go to a project of your own, change something, and run: tracegate check")
-    if [report.verdict for report in reports] != [scene.verdict for scene in example.SCENES]:
-        raise click.ClickException("The demo's verdicts are not the expected ones. The findings above say why.")
+        acts.print_json([report.model_dump() for report in reports])
+    _expect(reports, [scene.verdict for scene in example.SCENES])
+    acts.say("", *(_leave_cases(keep) if keep else ENDING), err=format_name == "json")
+
+
+def _expect(reports: list[Report], verdicts: list[Verdict]) -> None:
+    for report, verdict in zip(reports, verdicts, strict=True):
+        if report.verdict is not verdict:
+            raise click.ClickException(f"The demo expected {verdict}, and got {report.verdict}. {headline(report)}")
+
+
+def _claim(folder: Path) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        if any(folder.iterdir()):
+            raise UsageError(f"{folder} is not empty, so it was left alone. Name a new folder after --keep.")
+    except OSError as error:
+        raise UsageError(f"{folder} cannot be made: {error.strerror}. Name another folder after --keep.") from None
+
+
+def _play(root: Path, number: int, scene: example.Scene, format_name: str) -> Report:
+    example.write(root, scene.files)
+    if format_name == "text":
+        _introduce(number, scene)
+    report = _check(root)
+    if format_name == "text":
+        formats.write("text", report, sys.stdout)
+    return report
+
+
+def _leave_cases(folder: Path) -> list[str]:
+    from tracegate import example_cases
+
+    reports = example_cases.leave(folder.resolve(), _check)
+    _expect(reports, [Verdict.UNDETERMINED] * len(reports))
+    return [
+        f"The project stays in {folder}, with {len(reports)} branches that wait for a reviewer. Be that reviewer:",
+        f"  cd {shlex.quote(str(folder))}",
+        f"  tracegate review serve --key {example_cases.KEY}",
+        "Approve the first case, and see the gate honour it:",
+        f"  tracegate check --python {shlex.quote(sys.executable)}",
+    ]
 
 
 def _check(root: Path) -> Report:

@@ -1,18 +1,18 @@
 """`tracegate review`."""
 
-import shlex
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from tracegate.commands import acts, flags
+from tracegate.commands import acts, audit, flags
 
 if TYPE_CHECKING:
-    from tracegate_envelope.desk import Decided, Desk, Opened, Waiting
+    from tracegate_envelope.desk import Desk, Waiting
 
+SAMPLE = 10
 case_name = click.argument("name", metavar="CASE")
 
 
@@ -27,16 +27,31 @@ def command(context: click.Context, format_name: str) -> None:
         context.default_map = {context.invoked_subcommand: {"format_name": format_name}}
 
 
+command.add_command(audit.audit)
+
+
 @command.command("list")
+@click.option("--audit", "for_audit", is_flag=True, help="Instead, a random sample of allowed changes to judge.")
+@click.option("--size", type=click.IntRange(min=1), metavar="N", help=f"The sample's size.  [default: {SAMPLE}]")
 @flags.text_or_json
-def list_(format_name: str) -> None:
+def list_(for_audit: bool, size: int | None, format_name: str) -> None:
     """List the cases that wait for a reviewer, oldest first."""
+    if for_audit:
+        audit.list_for_audit(format_name, size or SAMPLE)
+    elif size:
+        raise click.UsageError("--size is the size of a sample, so it needs --audit.")
+    else:
+        _list_queue(format_name)
+
+
+def _list_queue(format_name: str) -> None:
     waiting = _desk().waiting()
     if format_name == "json":
         acts.print_json(list(map(_as_json, waiting)))
     elif waiting:
         acts.print_table(("CASE", "BRANCH", "DUE", "CAUSE"), map(_row, waiting))
-        acts.say("", f"See one with `tracegate review show {waiting[0].record.case}`.")
+        first = waiting[0].record.case
+        acts.say("", f"See one with `tracegate review show {first}`, or all with `tracegate review serve`.")
     else:
         acts.say("No case waits for a reviewer.")
 
@@ -49,12 +64,10 @@ def list_(format_name: str) -> None:
 def show(name: str, full: bool, key: Path | None, format_name: str) -> None:
     """Show what could not be decided, the diff, what passed, and how to resolve it."""
     from tracegate import case_screen
-    from tracegate_envelope.humans import local_name, owner_of
 
     desk = _desk()
     opened = desk.open(name)
-    viewer = owner_of(key, opened.case.policy) if key else local_name(desk.repository)
-    desk.note_look(opened, viewer)
+    viewer = desk.look(opened, key)
     if format_name == "json":
         acts.print_json(case_screen.as_json(opened, viewer))
     else:
@@ -75,6 +88,29 @@ def import_(file: Path, base: str | None, policy_file: Path | None, format_name:
         acts.print_json({"case": case})
     else:
         acts.say(f"Case {case} is open, and its diff matches its digest. See it with `tracegate review show {case}`.")
+
+
+@command.command()
+@acts.key
+@click.option("--port", type=click.IntRange(0, 65535), default=0, metavar="N", help="[default: any that is free]")
+@click.option("--open/--no-open", "browse", default=None, help="Open a browser.  [default: from a desktop's terminal]")
+@flags.base
+@flags.policy
+@flags.text_or_json
+def serve(port: int, browse: bool | None, format_name: str, **terms: Any) -> None:
+    """Review in the browser: the queue, each case, the ledger, the mandates and the figures. For this machine only."""
+    from tracegate.pages.seat import Seat
+    from tracegate.pages.server import Server, has_desktop
+
+    seat = Seat.take(Path.cwd(), acts.confirm, **terms)
+    server = Server(seat, port)
+    if format_name == "json":
+        acts.print_json({"url": server.url})
+    else:
+        acts.say(f"The review pages are at {server.url}", f"{seat.terms} Ctrl-C ends it.")
+    if has_desktop() if browse is None else browse:
+        server.open_browser()
+    server.run_until_signal()
 
 
 def _act(function: Callable[..., None]) -> click.Command:
@@ -118,41 +154,22 @@ def _decide(
     format_name: str,
     unless: str | None = None,
 ) -> None:
+    from tracegate import case_view
     from tracegate_contracts.review import Outcome
     from tracegate_envelope.humans import Human
 
     desk = _desk()
     opened = desk.open(name)
     human = Human.identify(desk.repository, desk.policy_for(opened, base, policy_file), key, acts.confirm)
-    if opened.record.after == "superseded":
-        acts.say("Warning: the branch has moved on since this case. A review counts for this change alone.", err=True)
+    if stale := opened.staleness():
+        acts.say(f"Warning: {stale}", err=True)
     decided = desk.decide(opened, human, Outcome(outcome), reason, unless)
     if format_name == "json":
         facts = {"state": decided.state, "file": decided.file and str(decided.file)}
         acts.print_json(decided.review.model_dump(mode="json") | facts)
     else:
-        acts.say(*_what_now(opened, decided))
-
-
-def _what_now(opened: "Opened", decided: "Decided") -> Iterator[str]:
-    from tracegate_envelope import clock
-
-    review, tally = decided.review, decided.tally
-    until = f", until {clock.shown(review.expires)}" if review.outcome.permits else ""
-    yield f"Case {review.case}: {'rejection ' * bool(review.withdraws)}{review.outcome} by {review.reviewer}{until}."
-    if tally.rejecting and review.outcome != "rejected":
-        names = ", ".join(given.review.reviewer for given in tally.rejecting)
-        yield f"It stays stopped until {names} runs `tracegate review withdraw {review.case}`."
-    elif review.outcome.permits and not tally.reviewed:
-        yield f"It has {len(tally.supporting)} of the {tally.quorum} reviews that it needs."
-    if decided.file is None:
-        yield "The review is not signed, so it counts in this clone only."
-        return
-    file = decided.file.relative_to(opened.home.root).as_posix()
-    force = "-f " if opened.home.ignored([file]) else ""
-    git = "git" if Path.cwd().is_relative_to(opened.home.root) else f"git -C {shlex.quote(str(opened.home.root))}"
-    yield "Commit the signed review on the change's branch, so that CI sees it:"
-    yield f"  {git} add {force}{shlex.quote(acts.near(decided.file))} && {git} commit -m 'Review case {review.case}'"
+        receipt = case_view.receipt(opened, decided)
+        acts.say(*receipt.lines, *([f"  {receipt.command}"] if receipt.command else []))
 
 
 def _desk() -> "Desk":

@@ -5,12 +5,24 @@ import hashlib
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from tracegate_contracts.change import ChangedFile, FileVersion
 from tracegate_validation.git import Repository, run_git
 from tracegate_validation.trees import SUBMODULE
 
 NO_NEWLINE = "\\ No newline at end of file"
+
+
+class Versions(NamedTuple):
+    before: bytes
+    after: bytes
+
+    @property
+    def binary(self) -> str | None:
+        """What to say in place of a diff, if they are not text."""
+        is_binary = b"\0" in self.before or b"\0" in self.after
+        return f"Binary content: {len(self.before)} bytes before, {len(self.after)} after." if is_binary else None
 
 
 def on_disk(root: Path, path: str, largest: int | None = None) -> bytes | None:
@@ -40,20 +52,21 @@ def content_of(
     return stored if _blob_id(repository, stored) == version.blob else None
 
 
-def diff_of(repository: Repository, file: ChangedFile, kept: Mapping[str, bytes]) -> list[str] | None:
-    """The hunks of a unified diff. None if this clone lacks either version."""
+def versions_of(repository: Repository, file: ChangedFile, kept: Mapping[str, bytes]) -> Versions | None:
+    """None if this clone lacks either."""
     before, after = (content_of(repository, file.path, version, kept) for version in (file.before, file.after))
-    return None if before is None or after is None else hunks(before, after)
+    return None if before is None or after is None else Versions(before, after)
 
 
 def hunks(before: bytes, after: bytes) -> list[str]:
-    if b"\0" in before + after:
-        return [f"Binary content: {len(before)} bytes before, {len(after)} after."]
-    lines = list(difflib.unified_diff(_lines(before), _lines(after)))[2:]
+    if binary := Versions(before, after).binary:
+        return [binary]
+    lines = list(difflib.unified_diff(lines_of(before), lines_of(after)))[2:]
     return [part for line in lines for part in ([line[:-1]] if line.endswith("\n") else [line, NO_NEWLINE])]
 
 
-def _lines(content: bytes) -> list[str]:
+def lines_of(content: bytes) -> list[str]:
+    """Each with its end."""
     *ended, rest = content.decode(errors="surrogateescape").split("\n")
     return [*(f"{line}\n" for line in ended), *filter(None, [rest])]
 

@@ -30,6 +30,14 @@ def fingerprint_of_file(key: Path) -> str:
     return done.stdout.split()[1].decode()
 
 
+def new_key(file: Path) -> str:
+    """Make one with no passphrase. Returns it as a policy lists it."""
+    done = _ssh_keygen("-q", "-t", "ed25519", "-N", "", "-C", "", "-f", file)
+    if done.returncode:
+        raise UsageError(f"No key could be made as {file}.\n{_said(done)}")
+    return Path(f"{file}.pub").read_text().strip()
+
+
 def sign(key: Path, message: bytes) -> bytes:
     """Given a public key, ssh-agent signs."""
     done = _ssh_keygen("-Y", "sign", "-n", NAMESPACE, "-f", key, stdin=message)
@@ -51,8 +59,10 @@ def verifies(message: bytes, signature: bytes, public_key: str | None) -> bool:
 
 
 def _ssh_keygen(*args: str | Path, stdin: bytes = b"") -> subprocess.CompletedProcess[bytes]:
+    # With its input in a pipe, it would ask for a passphrase in a window, by a program that many desktops lack.
+    env = ({"SSH_ASKPASS_REQUIRE": "never"} if os.isatty(0) else {}) | os.environ
     try:
-        return subprocess.run(["ssh-keygen", *args], input=stdin, capture_output=True)
+        return subprocess.run(["ssh-keygen", *args], input=stdin, capture_output=True, env=env)
     except FileNotFoundError:
         raise UsageError("ssh-keygen is not on the path, and signatures need it. Install OpenSSH's client.") from None
 

@@ -1,0 +1,82 @@
+"""The view of one check: its question, its findings and its marked diff. It needs no server."""
+
+import sys
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from tracegate import case_view
+from tracegate.formats.summary import headline, kill_count
+from tracegate.pages.diff import Row, Stretch, rows_of, stretches
+from tracegate.pages.marks import Card, Marks, cards, marks
+from tracegate_contracts.change import ChangedFile
+from tracegate_contracts.evidence import Evidence, Mutant
+from tracegate_contracts.report import Report
+from tracegate_contracts.verdict import Finding
+from tracegate_validation.contents import Versions
+
+MOST_ROWS = 6000
+
+
+class FileView(NamedTuple):
+    anchor: str
+    path: str
+    fate: str
+    added: int
+    removed: int
+    # Why there are no rows, if that needs saying.
+    note: str | None
+    stretches: list[Stretch]
+    marks: Mapping[int, Marks]
+
+
+class ChangeView(NamedTuple):
+    report: Report
+    question: str
+    headline: str
+    cards: list[Card]
+    # By symbol: the findings that have no card.
+    living: dict[str, list[Finding]]
+    # By symbol: how many mutants were detected, of how many.
+    kills: dict[str, tuple[int, int]]
+    files: dict[str, FileView]
+
+    def link(self, path: str | None, line: int | None = None) -> str | None:
+        file = self.files.get(path or "")
+        return file and f"#{file.anchor}" + (f"-{line}" if line in file.marks else "")
+
+
+def view_of(
+    report: Report, versions: Mapping[str, Versions | None], evidence: Evidence | None, full: bool = False
+) -> ChangeView:
+    files = {file.path: file for file in _files(report, versions, evidence, sys.maxsize if full else MOST_ROWS)}
+    found, living = cards(report)
+    return ChangeView(report, case_view.question(report), headline(report), found, living, _kills(report), files)
+
+
+def _files(
+    report: Report, versions: Mapping[str, Versions | None], evidence: Evidence | None, room: int
+) -> Iterator[FileView]:
+    marked = marks(report, evidence)
+    for number, file in enumerate(case_view.in_reading_order(report), 1):
+        both = versions.get(file.path)
+        note = both.binary if both else f"{case_view.NO_DIFF}."
+        rows = rows_of(file.path, both) if both and not note else []
+        yield (view := _file(f"f{number}", file, note, rows, marked.get(file.path, {}), room))
+        room = max(room - sum(len(stretch.rows) for stretch in view.stretches if not stretch.folded), 0)
+
+
+def _file(
+    anchor: str, file: ChangedFile, note: str | None, rows: list[Row], marked: Mapping[int, Marks], room: int
+) -> FileView:
+    placed = {row.new: marked[row.new] for row in rows if row.new is not None and row.new in marked}
+    added, removed = (sum(row.sign == sign for row in rows) for sign in "+-")
+    fate = case_view.fate_of(file)
+    return FileView(anchor, file.path, fate, added, removed, note, stretches(rows, placed, room), placed)
+
+
+def _kills(report: Report) -> dict[str, tuple[int, int]]:
+    mutants: dict[str, list[Mutant]] = defaultdict(list)
+    for mutant in report.mutants:
+        mutants[mutant.symbol].append(mutant)
+    return {symbol.id: kill_count(mutants[symbol.id]) for symbol in report.symbols}

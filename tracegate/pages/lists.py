@@ -1,0 +1,74 @@
+"""The long lists: the queue and the ledger, searched and cut into pages."""
+
+import json
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from tracegate_contracts.refusal import DamagedLedgerError
+from tracegate_envelope.cases import CaseState
+from tracegate_envelope.desk import Desk, Waiting
+from tracegate_envelope.ledger import Ledger
+from tracegate_envelope.ledger.chain import Head
+
+PER_PAGE = 50
+# What a search of the ledger looks in.
+SEARCHED = (
+    *("time", "subject", "transition", "after", "reason", "actor", "mandate", "branch"),
+    *("verdict", "decision", "source", "base", "change_digest", "policy_version", "hash"),
+)
+LISTED = {CaseState.QUEUED: "Waiting", CaseState.DEFERRED: "Deferred", CaseState.HELD: "In a yellow window"}
+
+
+class Page(NamedTuple):
+    items: Sequence[Any]
+    number: int
+    last: int
+    total: int
+    query: str
+
+
+class Verification(NamedTuple):
+    head: Head | None
+    damage: DamagedLedgerError | None = None
+    # Whether there was a checkpoint to hold the chain to.
+    anchored: bool = False
+
+
+def queue_page(waiting: Sequence[Waiting], query: str, number: str) -> Page:
+    def words(each: Waiting) -> list[object]:
+        record = each.record
+        return [record.case, record.branch, record.details["cause"], *record.details["codes"], "overdue" * each.overdue]
+
+    return _page([each for each in waiting if _has(query, words(each))], query, number)
+
+
+def next_case(desk: Desk, after: str) -> str | None:
+    """The one behind it in the queue, or else the first."""
+    cases = [waiting.record.case for waiting in desk.waiting()]
+    place = cases.index(after) if after in cases else -1
+    return next((case for case in (*cases[place + 1 :], *cases) if case != after), None)
+
+
+def ledger_page(ledger: Ledger, query: str, number: str) -> Page:
+    """Newest first. A damaged ledger is still worth reading, so a record may lack anything."""
+    found = [record for record in ledger.records() if _has(query, [record.get(name) for name in SEARCHED])]
+    page = _page(found[::-1], query, number)
+    return page._replace(items=[(record, json.dumps(record, indent=2)) for record in page.items])
+
+
+def verification(ledger: Ledger) -> Verification:
+    try:
+        return Verification(ledger.verify(), anchored=bool(ledger.checkpoint.load()))
+    except DamagedLedgerError as error:
+        return Verification(None, error)
+
+
+def _has(query: str, values: Sequence[object]) -> bool:
+    text = " ".join(str(value) for value in values if value).casefold()
+    return all(word in text for word in query.casefold().split())
+
+
+def _page(items: Sequence[Any], query: str, asked: str) -> Page:
+    last = max((len(items) + PER_PAGE - 1) // PER_PAGE, 1)
+    number = min(max(int(asked[:9]) if asked.isdecimal() else 1, 1), last)
+    return Page(items[(number - 1) * PER_PAGE : number * PER_PAGE], number, last, len(items), query)

@@ -1,0 +1,78 @@
+"""Templates made into whole pages. Each carries its own style and script, and may load or run nothing else."""
+
+import base64
+import hashlib
+from datetime import datetime
+from functools import cache
+from importlib.resources import files
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from tracegate.formats.summary import counted
+from tracegate.terminal import printable
+from tracegate_contracts.units import percent
+from tracegate_envelope import clock
+
+STYLES = ("frame.css", "case.css", "code.css", "charts.css")
+SCRIPT = "keys.js"
+# Each unit with its seconds, and how many of it there must be before it is used.
+SPANS = (("day", 86400, 2), ("hour", 3600, 1), ("minute", 60, 1))
+
+
+def render(template: str, **context: object) -> str:
+    return _environment().get_template(template).render(context)
+
+
+@cache
+def content_policy() -> str:
+    allowed = f"style-src {_hash(_static(*STYLES))}; script-src {_hash(_static(SCRIPT))}"
+    return f"default-src 'none'; {allowed}; img-src data:; base-uri 'none'; form-action 'self'"
+
+
+def span(seconds: float) -> str:
+    fitting = (counted(round(seconds / size), unit) for unit, size, least in SPANS if seconds >= size * least)
+    return next(fitting, "under a minute")
+
+
+def _from_now(moment: datetime) -> str:
+    seconds = (moment - clock.now()).total_seconds()
+    return f"in {span(seconds)}" if seconds > 0 else f"{span(-seconds)} ago" if seconds <= -60 else "just now"
+
+
+def _with_code(text: str) -> Markup:
+    """The gate's messages set commands in backticks."""
+    parts = printable(text).split("`")
+    if len(parts) % 2 == 0:
+        return Markup.escape("`".join(parts))
+    return Markup().join(Markup("<code>%s</code>") % part if index % 2 else part for index, part in enumerate(parts))
+
+
+def _visible(value: object) -> object:
+    """A character that reorders or hides text could make the page differ from what is signed."""
+    return printable(value) if isinstance(value, str) and not isinstance(value, Markup) else value
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader(__package__),
+        autoescape=True,
+        undefined=StrictUndefined,
+        finalize=_visible,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    environment.filters.update(counted=counted, percent=percent, exactly=clock.shown, from_now=_from_now)
+    environment.filters.update(with_code=_with_code, span=span)
+    environment.globals.update(style=_static(*STYLES), script=_static(SCRIPT), content_policy=content_policy())
+    return environment
+
+
+def _static(*names: str) -> Markup:
+    return Markup("".join((files(__package__) / "static" / name).read_text("ascii") for name in names))
+
+
+def _hash(content: str) -> str:
+    return f"'sha256-{base64.b64encode(hashlib.sha256(content.encode()).digest()).decode()}'"
