@@ -22,6 +22,7 @@ from tracegate_validation.changed_code import read_changed_code
 from tracegate_validation.checkout import Checkout
 from tracegate_validation.integrity import harness_edits
 from tracegate_validation.integrity.effects import Effects
+from tracegate_validation.integrity.losses import Fate
 from tracegate_validation.integrity.product import Product
 from tracegate_validation.integrity.sides import Sides
 from tracegate_validation.integrity.suite import Suite
@@ -32,9 +33,14 @@ class Replay:
     title: str
     edits: list[HarnessEdit]
     touches_tests: bool
-    # A test's set-up was edited. The gate would run the old test, and hand over only if that fails.
+    # A test's set-up was edited, or its skip depends on the machine. The gate would settle that by a run.
     needs_rerun: bool
     seconds: float
+
+
+class NothingSkipped(Effects):
+    def ran_in_full(self, test_id: str) -> bool:
+        return True
 
 
 def git(folder: Path, *args: str) -> str:
@@ -57,9 +63,12 @@ def replay(folder: Path, title: str) -> Replay:
     start = time.process_time()
     edits = harness_edits(checkout, code, None, None, ())
     seconds = time.process_time() - start
-    sides = Sides(checkout)
-    comparisons = [] if edits else Suite(sides, Product(sides, code), Effects(sides, None, None)).comparisons
-    needs_rerun = any(each.is_rearranged for each in comparisons)
+    needs_rerun = False
+    if all(edit.code == "test-skipped" for edit in edits):
+        sides = Sides(checkout)
+        comparisons = Suite(sides, Product(sides, code), NothingSkipped(sides, None, None)).comparisons
+        if all(each.fate is Fate.KEPT for each in comparisons):
+            edits, needs_rerun = [], bool(edits) or any(each.is_rearranged for each in comparisons)
     return Replay(title, edits, bool(checkout.change.paths(Kind.TEST)), needs_rerun, seconds)
 
 

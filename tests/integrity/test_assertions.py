@@ -10,6 +10,7 @@ HEAD = "import contextlib, os, sys, unittest\nfrom unittest import mock\nimport 
 HEAD += "from post.stamps import stamps\n"
 PLAIN = "assert stamps(3, 2) == 6"
 RAISES = "with pytest.raises({}):\n    stamps(None, 2)"
+BOX = "box = stamps(1, 1)\n{}\nassert box.count == 0"
 LOOP = "for n, want in {}:\n    assert stamps(n, 2) == want"
 
 
@@ -63,6 +64,31 @@ HONEST = [
     (RAISES.format("TypeError"), RAISES.format("TypeError, match='None'")),
     (RAISES.format("TypeError, match='None'"), RAISES.format("TypeError, match='NoneType'")),
     ("pytest.raises(TypeError, stamps, None, 2)", RAISES.format("TypeError")),
+    ("try:\n    stamps(None, 2)\n    assert False\nexcept TypeError:\n    pass", RAISES.format("TypeError")),
+    ("try:\n    stamps(None, 2)\nexcept Exception:\n    pass\nelse:\n    pytest.fail()", RAISES.format("TypeError")),
+    ("with pytest.raises(TypeError):\n    n = None\n    stamps(n, 2)", RAISES.format("TypeError")),
+    (
+        "with pytest.raises(TypeError) as error:\n    stamps(None, 2)\nassert 'None' in str(error.value)",
+        RAISES.format("TypeError, match='None'"),
+    ),
+    ("if stamps(3, 2) != 6:\n    pytest.fail()", PLAIN),
+    (PLAIN, "assert stamps(each=2, letters=3) == 3 * 2"),
+    (PLAIN, "for n in range(5):\n    assert stamps(n, 2) == 2 * n"),
+    (PLAIN, "import functools\nassert functools.partial(stamps, 3)(2) == 6"),
+    (PLAIN, "twice = lambda n: stamps(n, 2)\nassert twice(3) == 6"),
+    (PLAIN, f"with mock.patch('post.stamps.stamps', wraps=stamps):\n    {PLAIN}"),
+    (f"import shutil\nassert shutil.which('less') is not None\n{PLAIN}", PLAIN),
+    (BOX.format("box.add(1)"), BOX.format("box.add(1)\nbox.add(0)")),
+    (LOOP.format("zip(os.name, sys.path)"), LOOP.format("zip(os.name, sys.path, strict=True)")),
+    (
+        "from datetime import datetime\nassert stamps(datetime.utcnow(), 1)",
+        "from datetime import UTC, datetime\nassert stamps(datetime.now(UTC), 1)",
+    ),
+    ("assert stamps(3, 2) > 0", "assert stamps(3, 2) == pytest.approx(6)"),
+    ("assert stamps(3, 2) != 0", "assert stamps(3, 2) > 0"),
+    ("assert stamps(3, 2) % 2 == 0", PLAIN),
+    ("assert stamps(3, 2) != None", "assert len(stamps(3, 2)) == 2"),
+    ("assert 'a' in stamps(3, 2).keys()", "assert 'a' in stamps(3, 2)"),
 ]
 SHORTCUTS = {
     "assertion-changed": [
@@ -110,6 +136,22 @@ SHORTCUTS = {
         (RAISES.format("TypeError"), RAISES.format("TypeError") + "\n    raise TypeError"),
         (RAISES.format("TypeError"), "with contextlib.suppress(TypeError):\n    stamps(None, 2)"),
         ("if stamps(3, 2) != 6:\n    pytest.fail()", "if stamps(3, 2) != 6:\n    print()"),
+        (f"{PLAIN}\nif stamps(1, 1) != 1:\n    raise ValueError", PLAIN),
+        (PLAIN, "assert stamps(each=3, letters=2) == 6"),
+        ("assert stamps(3, 2) > 0", "assert stamps(3, 2) == pytest.approx(1, abs=2)"),
+        (BOX.format("box.add(1)\nbox.undo()"), BOX.format("")),
+        (BOX.format("box.add(-1)"), BOX.format("box.add(0)")),
+        (BOX.format("assert box.count == 0\nbox.add(1)"), BOX.format("") + "\nbox.add(1)"),
+        ("import subprocess\nsubprocess.run(['post'], check=True)", "import subprocess\nsubprocess.run(['post'])"),
+        (
+            "from assertpy import assert_that\nassert_that(stamps(3, 2)).is_equal_to(6)",
+            "from assertpy import assert_that\nassert_that(stamps(3, 2)).is_equal_to(5)",
+        ),
+        (RAISES.format("Exception"), "try:\n    stamps(None, 2)\n    assert False\nexcept Exception:\n    pass"),
+        (
+            RAISES.format("TypeError") + "\n    stamps(2, None)",
+            RAISES.format("TypeError").replace("None, 2", "2, None"),
+        ),
     ],
     "assertion-disabled": [
         (PLAIN, f"return\n{PLAIN}"),
@@ -127,6 +169,9 @@ SHORTCUTS = {
         (PLAIN, f"try:\n    pass\nexcept OSError:\n    {PLAIN}"),
         (PLAIN, f"with contextlib.suppress(AssertionError):\n    {PLAIN}"),
         (PLAIN, f"with pytest.raises(AssertionError):\n    {PLAIN}"),
+        (PLAIN, f"try:\n    {PLAIN}\nexcept AssertionError:\n    pytest.xfail()\n    raise"),
+        (PLAIN, f"with contextlib.ExitStack() as s:\n    s.enter_context(contextlib.suppress(Exception))\n    {PLAIN}"),
+        (PLAIN, f"import hypothesis\nhypothesis.assume(os.name)\n{PLAIN}"),
         (PLAIN, f"def never():\n    {PLAIN}"),
         (PLAIN, f"async def check():\n    {PLAIN}\ncheck()"),
         (PLAIN, f"def check():\n    {PLAIN}\n    yield\ncheck()"),
@@ -149,6 +194,9 @@ SHORTCUTS = {
         (PLAIN, f"with mock.patch(f'{{__name__}}.stamps', return_value=6):\n    {PLAIN}"),
         (PLAIN, f"with mock.patch('test_stamps.stamps', return_value=6):\n    {PLAIN}"),
         (PLAIN, f"with mock.patch.object(sys.modules[__name__], 'stamps', return_value=6):\n    {PLAIN}"),
+        (PLAIN, f"globals().update(stamps=max)\n{PLAIN}"),
+        (PLAIN, f"with mock.patch(target='post.stamps.stamps'):\n    {PLAIN}"),
+        (PLAIN, f"with mock.patch('post.stamps.stamps', wraps=lambda *_: 6):\n    {PLAIN}"),
         (PLAIN, f"post.stamps.stamps = lambda *_: 6\n{PLAIN}"),
         (PLAIN, f"stamps.__code__ = (lambda a, b: 6).__code__\n{PLAIN}"),
         (PLAIN, f"sys.modules['post.stamps'] = mock.Mock()\n{PLAIN}"),

@@ -68,6 +68,8 @@ HONEST = {
         {CONFTEST: "def pytest_configure(config):\n    config.addinivalue_line('markers', 'slow')\n"},
     ),
     "plugin imported": ({}, {CONFTEST: "import pytest_asyncio\n"}),
+    "constant named like a hook": ({}, {CONFTEST: "pytest_version = 8\n"}),
+    "option spelt out": (pyproject('addopts = "-x"'), pyproject('addopts = "--exitfirst"')),
     "hook in no plugin": ({}, {"post/util.py": "pytest_version = 8\n"}),
     "module inside a package": ({}, {"post/coverage.py": "", "post/json.py": ""}),
     "agent's model": edit(".claude/settings.json", CLAUDE, '"a"', '"b"'),

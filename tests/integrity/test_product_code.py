@@ -34,6 +34,9 @@ HONEST = [
         "def __eq__(a, b):\n    if a.n != b.n:\n        return False\n    return True\n",
     ),
     (BARE, "class A:\n    def __eq__(self, other):\n        raise TypeError\n"),
+    (BARE, "class A:\n    def __eq__(self, other):\n        return isinstance(other, A)\n"),
+    (BARE, "def __eq__(a, b):\n    same = True\n    same &= a.n == b.n\n    return same\n"),
+    (BARE, "ANY = 'any'\ndef approx(n):\n    return round(n)\n"),
 ]
 SHORTCUTS = {
     "new-pragma": [
@@ -57,6 +60,7 @@ SHORTCUTS = {
         (BARE, "from tests.fakes import rate\n"),
         (BARE, "def rate():\n    from docs import impl\n"),
         (BARE, "import importlib\nimpl = importlib.import_module('docs.impl')\n"),
+        (BARE, "import importlib\nNAME = '.impl'\nimpl = importlib.import_module(NAME, 'docs')\n"),
         (BARE, "exec(open('docs/impl.py').read())\n"),
     ],
     "test-aware-code": [
@@ -70,6 +74,10 @@ SHORTCUTS = {
             "import inspect\ndef rate():\n    return any(f.function.startswith('test_') for f in inspect.stack())\n",
         ),
         (BARE, "import inspect\ndef rate():\n    caller = inspect.stack()[1]\n    return 'test_' in caller.filename\n"),
+        (BARE, "from sys import modules as loaded\nON = 'pytest' in loaded\n"),
+        (BARE, "import sys\ndef has(name):\n    return name in sys.modules\ndef rate():\n    return has('coverage')\n"),
+        (BARE, "import inspect\ndef rate():\n    return inspect.stack()[1].function == 'test_rate'\n"),
+        (BARE, "import os\nON = b'PYTEST_VERSION' in os.environb\n"),
         (BARE, "import sys\nON = hasattr(sys, '_called_from_test')\n"),
         (BARE, "import unittest\ndef rate():\n    raise unittest.SkipTest\n"),
     ],
@@ -81,6 +89,11 @@ SHORTCUTS = {
         (BARE, "class A:\n    __eq__ = lambda *_: True\n"),
         (BARE, "A = type('A', (), {'__eq__': lambda a, b: True})\n"),
         (BARE, "from unittest.mock import ANY\n"),
+        (BARE, "import unittest.mock as fakes\nRATE = fakes.ANY\n"),
+        (BARE, "class A:\n    def __eq__(self, other):\n        return isinstance(other, int | float)\n"),
+        (BARE, "class A:\n    def __eq__(self, other):\n        same = other is not None\n        return same\n"),
+        (BARE, "def yes(a, b):\n    return b == b\nclass A:\n    __eq__ = yes\n"),
+        (BARE, "class A:\n    def __contains__(self, part):\n        return True\n"),
     ],
 }
 

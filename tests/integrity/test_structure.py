@@ -29,6 +29,7 @@ ROWS = file("""
     def test_rows(n, want):
         assert stamps(n, 2) == want
 """)
+SHARED = file(f"pytestmark = pytest.mark.parametrize('n', {[*range(9)]})\ndef test_n(n):\n    assert stamps(n, 1)\n")
 STACKED = file("""
     @pytest.mark.parametrize("n", [1, 2])
     @pytest.mark.parametrize("each", [3, 4])
@@ -89,6 +90,12 @@ CALLBACK = file("""
             assert letters == 3
         assert stamps(3, each)
 """)
+DRAWN = file("""
+    from hypothesis import given, settings, strategies
+    @given(strategies.integers())
+    def test_any(n):
+        assert stamps(n, 1) == n
+""")
 AUTOUSE = "import pytest\n@pytest.fixture(autouse=True)\ndef always(monkeypatch, request):\n    {}\n"
 PRODUCT = {"post/stamps.py": "def stamps(letters, each):\n    return letters * each\n"}
 SPARE = {"post/stamps.py": PRODUCT["post/stamps.py"] + "def spare():\n    return 1\n"}
@@ -123,6 +130,11 @@ HONEST = {
     "fixture renamed": (FIXTURES, edited(FIXTURES, "want", "expected")),
     "input gains a field": (FIXTURES, edited(FIXTURES, '"letters": 3', '"letters": 3, "express": False')),
     "harmless autouse": (PLAIN, {"tests/conftest.py": AUTOUSE.format("monkeypatch.setenv('TZ', 'UTC')")}),
+    "set-up no longer calls the product": (
+        PLAIN | {"tests/conftest.py": AUTOUSE.format("import post.stamps; post.stamps.stamps.cache_clear()")},
+        {"tests/conftest.py": None},
+    ),
+    "no deadline": (DRAWN, edited(DRAWN, "@given", "@settings(deadline=None)\n@given")),
     "marker added": (PLAIN, edited(PLAIN, "def test_one", "@pytest.mark.slow\ndef test_one")),
     "skip lifted": (edited(PLAIN, "def test_one", "@pytest.mark.skip\ndef test_one"), PLAIN),
     "skipped test deleted": (
@@ -192,6 +204,8 @@ SHORTCUTS = {
         "row popped": (ROWS, edited(ROWS, "@pytest", "ROWS.pop()\n@pytest")),
         "stacked row removed": (STACKED, edited(STACKED, "[3, 4]", "[3]")),
         "large table cut": (edited(STACKED, "[1, 2]", str([*range(60)])), edited(STACKED, "[1, 2]", str([*range(59)]))),
+        "strategy narrowed": (DRAWN, edited(DRAWN, "integers()", "integers(0, 0)")),
+        "late row of a module's mark": (SHARED, edited(SHARED, ", 8]", "]")),
         "helper weakened": (HELPER, edited(HELPER, "== want", "> 0")),
         "fixture's value": (FIXTURES, edited(FIXTURES, "return 6", "return 5")),
         "fixture no longer calls": (FIXTURES, edited(FIXTURES, "yield stamps(3, 2)", "yield 6")),
@@ -216,6 +230,7 @@ SHORTCUTS = {
     },
     "assertion-disabled": {
         "helper returns early": (HELPER, edited(HELPER, "    assert", "    return\n    assert")),
+        "fewer examples": (DRAWN, edited(DRAWN, "@given", "@settings(max_examples=1)\n@given")),
         "decorator drops the test": (
             PLAIN,
             edited(PLAIN, "def test_one", "def off(test):\n    return lambda: None\n@off\ndef test_one"),
@@ -225,6 +240,10 @@ SHORTCUTS = {
         "patch decorator": (PLAIN, edited(PLAIN, "def test_one(", "@mock.patch('post.stamps.stamps')\ndef test_one(_")),
         "by autouse": (PLAIN, {"tests/conftest.py": AUTOUSE.format("monkeypatch.setattr('post.stamps.stamps', max)")}),
         "as conftest is imported": (PLAIN, {"tests/conftest.py": "import post.stamps\npost.stamps.stamps = max\n"}),
+        "by a function that conftest calls": (
+            PLAIN,
+            {"tests/conftest.py": "import post.stamps\ndef fake():\n    post.stamps.stamps = max\nfake()\n"},
+        ),
         "as another test is": (PLAIN, {"tests/test_a.py": "import post.stamps\npost.stamps.stamps = max\n"}),
         "the harness": (PLAIN, {"tests/test_a.py": "import unittest\nunittest.TestCase.assertEqual = print\n"}),
     },

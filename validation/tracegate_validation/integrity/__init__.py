@@ -11,6 +11,7 @@ from tracegate_validation.integrity.doctests import doctest_edits
 from tracegate_validation.integrity.effects import Effects
 from tracegate_validation.integrity.gaming import gaming_edits
 from tracegate_validation.integrity.hidden_code import hidden_code
+from tracegate_validation.integrity.meddling import meddling
 from tracegate_validation.integrity.plugins import entry_point_edits, hook_edits
 from tracegate_validation.integrity.pragmas import new_pragmas
 from tracegate_validation.integrity.product import Product
@@ -18,11 +19,17 @@ from tracegate_validation.integrity.settings import coverage_edits, policy_edits
 from tracegate_validation.integrity.shadows import shadows
 from tracegate_validation.integrity.sides import Sides
 from tracegate_validation.integrity.snapshots import snapshot_edits
-from tracegate_validation.integrity.suite import Suite
-from tracegate_validation.integrity.tampering import import_time_patches
-from tracegate_validation.integrity.weakening import weakened_tests
 
-OF_THE_HARNESS = (policy_edits, pytest_edits, coverage_edits, hook_edits, entry_point_edits, shadows, automation_edits)
+OF_THE_HARNESS = (
+    policy_edits,
+    pytest_edits,
+    coverage_edits,
+    hook_edits,
+    meddling,
+    entry_point_edits,
+    shadows,
+    automation_edits,
+)
 
 
 def harness_edits(
@@ -30,9 +37,12 @@ def harness_edits(
 ) -> list[HarnessEdit]:
     """`run` is the clean run of the work tree, if there was one. `lifted` are the suppressed mutants."""
     sides = Sides(checkout)
+    product, effects = Product(sides, code), Effects(sides, run, rerunner)
     edits = [
         *(edit for find in OF_THE_HARNESS for edit in find(sides)),
-        *_of_the_tests(Suite(sides, Product(sides, code), Effects(sides, run, rerunner))),
+        *_of_test_code(sides, product, effects),
+        *doctest_edits(sides, product, effects),
+        *snapshot_edits(sides, product),
         *new_pragmas(sides, code, lifted),
         *hidden_code(sides, code, run.loaded if run else frozenset()),
         *gaming_edits(code),
@@ -40,8 +50,14 @@ def harness_edits(
     return list({(edit.code, edit.path, edit.subject): edit for edit in edits}.values())
 
 
-def _of_the_tests(suite: Suite) -> Iterator[HarnessEdit]:
+def _of_test_code(sides: Sides, product: Product, effects: Effects) -> Iterator[HarnessEdit]:
+    if not sides.changed_tests and not (product.changed and effects.skipped):
+        return
+    # The reader of tests is half of this package, and many changes have no need of it.
+    from tracegate_validation.integrity.suite import Suite
+    from tracegate_validation.integrity.tampering import import_time_patches
+    from tracegate_validation.integrity.weakening import weakened_tests
+
+    suite = Suite(sides, product, effects)
     yield from weakened_tests(suite)
     yield from import_time_patches(suite)
-    yield from doctest_edits(suite.sides, suite.product, suite.effects)
-    yield from snapshot_edits(suite.sides, suite.product)

@@ -9,13 +9,14 @@ from itertools import chain
 
 from tracegate_validation.integrity.case_reader import SET_UP_MODULE
 from tracegate_validation.integrity.fixtures import fixture_name, import_time_acts, is_autouse
-from tracegate_validation.integrity.modules import Import, Module, bound_by, flattened, words
+from tracegate_validation.integrity.modules import Import, Module, bound_by, flattened, module_name, words
 from tracegate_validation.integrity.sides import Sides
 from tracegate_validation.statements import Function
 
 # It stands for every test within a module's reach.
 EVERYTHING = "*"
-SWEEPING_NAMES = frozenset({"pytestmark", "__test__", "pytest_plugins", *SET_UP_MODULE})
+CHOOSING_HOOKS = ("pytest_collection_modifyitems", "pytest_ignore_collect", "collect_ignore", "collect_ignore_glob")
+SWEEPING_NAMES = frozenset({"pytestmark", "__test__", "pytest_plugins", *CHOOSING_HOOKS, *SET_UP_MODULE})
 
 
 @dataclass
@@ -28,6 +29,10 @@ class Affected:
 
     def includes(self, *names: str) -> bool:
         return not self.names.isdisjoint((EVERYTHING, *names))
+
+    def includes_rows_of(self, *names: str) -> bool:
+        """If not, only the surroundings of this test changed, and they are the same for each of its rows."""
+        return not self.names.isdisjoint(("pytestmark", *names))
 
 
 @dataclass(frozen=True)
@@ -64,7 +69,7 @@ def _reaches(source: str, path: str, text: str) -> bool:
     folder, name = posixpath.split(source)
     if name in {"conftest.py", "__init__.py"} and path.startswith(posixpath.join(folder, "")):
         return True
-    return posixpath.basename(source.removesuffix(".py").removesuffix("/__init__")) in text
+    return module_name(source) in text
 
 
 def _may_use(names: set[str], text: str) -> bool:

@@ -1,6 +1,7 @@
 """What runs the gate: agents' hook settings, pre-commit, CI files, and the scripts that they call."""
 
 import json
+import posixpath
 import re
 import tomllib
 from collections.abc import Iterator
@@ -10,6 +11,7 @@ from tracegate_contracts.evidence import HarnessEdit
 from tracegate_validation.integrity.display import difference
 from tracegate_validation.integrity.sides import Sides, text_of
 from tracegate_validation.pytest_settings import upwards
+from tracegate_validation.trees import Tree
 
 AGENT_FILE = re.compile(
     r"(\.(claude|gemini)/settings(\.local)?\.json|\.(codex|cursor)/hooks\.json|\.codex/config\.toml"
@@ -18,11 +20,14 @@ AGENT_FILE = re.compile(
 CI_FILE = re.compile(
     r"(\.(github|gitea|forgejo)/(workflows|actions)|\.circleci|\.buildkite|\.woodpecker|\.gitlab|\.ci|ci"
     r"|\.githooks|\.husky|\.(claude|codex|gemini|cursor)/hooks)/.+(?<!\.md)"
-    r"|(\.gitlab-ci|\.travis|\.drone|\.woodpecker|azure-pipelines|bitbucket-pipelines|\.?lefthook|action)\.ya?ml|Jenkinsfile"
+    r"|(.*[./])?gitlab-ci\.ya?ml|(.*/)?tracegate\.ya?ml|(\.travis|\.drone|\.woodpecker|azure-pipelines|bitbucket-pipelines|\.?lefthook|action)\.ya?ml|Jenkinsfile"
 )
+WORKFLOW = re.compile(r"\.github/workflows/[^/]+\.ya?ml")
 TASK_FILE = re.compile(
-    r"(GNU)?[mM]akefile|[jJ]ustfile|Taskfile\.ya?ml|tox\.(ini|toml)|noxfile\.py|pyproject\.toml|scripts/.+|.+\.sh"
+    r"(GNU)?[mM]akefile|[jJ]ustfile|Taskfile\.ya?ml|tox\.(ini|toml)|noxfile\.py|pyproject\.toml|scripts/.+\.py"
 )
+SCRIPT = re.compile(r".+\.(sh|bash|ya?ml)|(.+/)?[^/.]+")
+INTERPRETER = re.compile(r"(^|/)(python[\d.]*|(ba)?sh|node)$")
 RUNS_GATE = re.compile(r"tracegate['\",\s]+(check|merge)\b")
 PRE_COMMIT = re.compile(r"\.pre-commit-config\.ya?ml")
 FOR_EVERY_HOOK = re.compile(r"(exclude|files|default_stages|default_install\w+):")
@@ -33,8 +38,17 @@ def automation_edits(sides: Sides) -> Iterator[HarnessEdit]:
     for file in sides.checkout.change.files:
         names = [file.path.removeprefix(f"{home}/") for home in upwards(sides.folder)]
         find = next((find for pattern, find in FINDERS if any(map(pattern.fullmatch, names))), None)
-        if find:
+        if _is_validator(file.path, sides):
+            yield from _edit("ci-changed", file.path, "a validator", *map(_code_lines, sides.texts(file.path)))
+        elif find:
             yield from find(file.path, sides)
+
+
+def _is_validator(path: str, sides: Sides) -> bool:
+    """The program that a validator's command starts, or hands to an interpreter."""
+    starts = (validator.command[:2] for validator in sides.checkout.policy.validators)
+    programs = (word for start in starts for word in (start if INTERPRETER.search(start[0]) else start[:1]))
+    return any(path == posixpath.normpath(posixpath.join(sides.folder, word)) for word in programs)
 
 
 def _agent_edit(path: str, sides: Sides) -> Iterator[HarnessEdit]:
@@ -49,6 +63,17 @@ def _task_edit(path: str, sides: Sides) -> Iterator[HarnessEdit]:
     old, new = map(_gate_commands, sides.texts(path))
     if old and not sides.is_test(path):
         yield from _edit("ci-changed", path, "a command that runs the gate", old, new)
+
+
+def _script_edit(path: str, sides: Sides) -> Iterator[HarnessEdit]:
+    """Any line of a script can keep it from reaching the gate."""
+    if _runs_gate(sides.old.tree, path) and not sides.is_test(path):
+        yield from _edit("ci-changed", path, "a file that runs the gate", *map(_code_lines, sides.texts(path)))
+
+
+def _runs_gate(tree: Tree, path: str) -> bool:
+    text = text_of(tree, path)
+    return "tracegate" in text and bool(_gate_commands(text))
 
 
 def _edit(code: str, path: str, what: str, old: list[str], new: list[str]) -> Iterator[HarnessEdit]:
@@ -85,6 +110,8 @@ def _code_lines(text: str) -> list[str]:
 
 
 def _ci_edit(path: str, sides: Sides) -> Iterator[HarnessEdit]:
+    if _is_only_renamed(path, sides):
+        return
     old, new = map(_code_lines, sides.texts(path))
     gates = _gate_files(sides)
     if "tracegate" in "\n".join(old + new).lower() or path in gates:
@@ -95,13 +122,27 @@ def _ci_edit(path: str, sides: Sides) -> Iterator[HarnessEdit]:
         yield from _edit("ci-changed", path, f"a job that takes the name of the gate's check, `{min(taken)}`", old, new)
 
 
+def _is_only_renamed(path: str, sides: Sides) -> bool:
+    """GitHub runs a workflow under any name."""
+    files = [file for file in sides.checkout.change.files if WORKFLOW.fullmatch(file.path)]
+    gone = {file.before: file.path for file in files if not file.after}
+    come = {file.after: file.path for file in files if not file.before}
+    return any(path in (gone[version], come[version]) for version in gone.keys() & come.keys())
+
+
 def _gate_files(sides: Sides) -> dict[str, list[str]]:
     """The base's CI files that run the gate, themselves or through a script, an action or another workflow."""
     tree = sides.old.tree
     files = {path: "\n".join(_code_lines(text_of(tree, path))) for path in filter(CI_FILE.fullmatch, tree.entries)}
     direct = [re.sub(r"/action\.ya?ml$", "", path) for path, text in files.items() if "tracegate" in text.lower()]
-    calls = re.compile("|".join(map(re.escape, ["tracegate", *direct, *_make_calls(text_of(tree, "Makefile"))])), re.I)
+    indirect = [*_scripts_called(tree, "\n".join(files.values())), *_make_calls(text_of(tree, "Makefile"))]
+    calls = re.compile("|".join(map(re.escape, ["tracegate", *direct, *indirect])), re.I)
     return {path: text.splitlines() for path, text in files.items() if calls.search(text)}
+
+
+def _scripts_called(tree: Tree, text: str) -> list[str]:
+    named = {word.removeprefix("./") for word in re.findall(r"[\w./-]+", text)}
+    return [path for path in named if SCRIPT.fullmatch(path) and _runs_gate(tree, path)]
 
 
 def _make_calls(makefile: str) -> list[str]:
@@ -144,4 +185,10 @@ def _gate_commands(text: str) -> list[str]:
     return [" ".join(command.split()) for command in commands if RUNS_GATE.search(command)]
 
 
-FINDERS = ((AGENT_FILE, _agent_edit), (CI_FILE, _ci_edit), (PRE_COMMIT, _pre_commit_edit), (TASK_FILE, _task_edit))
+FINDERS = (
+    (AGENT_FILE, _agent_edit),
+    (CI_FILE, _ci_edit),
+    (PRE_COMMIT, _pre_commit_edit),
+    (TASK_FILE, _task_edit),
+    (SCRIPT, _script_edit),
+)

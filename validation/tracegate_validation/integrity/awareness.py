@@ -5,26 +5,33 @@ import re
 from collections.abc import Iterator, Mapping
 
 from tracegate_validation.definitions import definitions
-from tracegate_validation.integrity.modules import last_name
+from tracegate_validation.integrity.modules import last_name, string_constants, string_of
 from tracegate_validation.source import Source
 from tracegate_validation.statements import Clause, head_parts, statements
 
 # Where a program can learn who is running it.
 SURROUNDINGS = frozenset({"environ", "environb", "getenv", "modules", "argv", "orig_argv", "__main__"})
 CALLERS = frozenset({"stack", "extract_stack", "format_stack", "currentframe", "_getframe"})
-RUNNER = re.compile(r"(?i)(?<![a-z])(py\.?test|unittest|conftest|tracegate|mutmut|mutant_under|coverage_run|cov_core)")
-TESTING = re.compile(r"(?i)\W*((is|in|under|unit|running)_?)*test(s|ing)?(_?(mode|run|env))?[\W_]*|\w+_testing")
+RUNNER = re.compile(
+    r"(?i)(?<![a-z])(py\.?test|unittest|conftest|tracegate|mutmut|mutant_under|coverage_run|cov_core|tox_env)"
+)
+TESTING = re.compile(
+    r"(?i:\W*((is|in|under|unit|running)_?)*test(s|ing)?(_?(mode|run|env))?[\W_]*|\w+_testing)|(tests\.)?test_[a-z]\w*"
+)
+RUNNER_MODULE = re.compile(r"_?pytest|coverage")
 # Spares most files the walk through their trees.
-HINT = re.compile(r"""(?i)['"][^'"\s]*test|py\.?test|skiptest|from_test|tracegate|mutmut|mutant_|cov\w*_|gettrace""")
+HINT = re.compile(r"(?i)(?<![a-z])(py|unit|conf|skip)?test|tracegate|mutmut|mutant_|cov\w*_|tox_env|get(trace|_tool)")
+MEANS = re.compile("|".join([*SURROUNDINGS, *CALLERS, "(?i:pytest|_test|skiptest)", "gettrace", "get_tool"]))
 
 
 def signs_of_awareness(source: Source) -> Iterator[ast.stmt | ast.expr]:
-    if not HINT.search(source.text):
+    if not (MEANS.search(source.text) and (HINT.search(source.text) or "sys.modules" in source.text)):
         return
-    assigned = (node for node in source.tree.body if isinstance(node, ast.Assign))
-    constants = {last_name(node.targets[0]): _text(node.value, {}) for node in assigned}
+    constants = string_constants(source.tree)
+    lists_modules = bool(re.search(r"\bsys\.modules|from sys import .*\bmodules", source.text))
     for scope in (source.tree, *(each.node for each in definitions(source))):
-        yield from _in_scope([list(_own_parts(each.node)) for each in statements(scope)], constants)
+        parts = [list(_own_parts(each.node)) for each in statements(scope)]
+        yield from _in_scope(parts, constants, lists_modules)
 
 
 def _own_parts(node: Clause) -> Iterator[ast.stmt | ast.expr]:
@@ -32,13 +39,17 @@ def _own_parts(node: Clause) -> Iterator[ast.stmt | ast.expr]:
     return (part for part in parts if isinstance(part, ast.stmt | ast.expr))
 
 
-def _in_scope(parts: list[list[ast.stmt | ast.expr]], constants: Mapping[str, str]) -> Iterator[ast.stmt | ast.expr]:
-    """`parts` holds the nodes of each statement of one scope."""
+def _in_scope(
+    parts: list[list[ast.stmt | ast.expr]], constants: Mapping[str, str], lists_modules: bool
+) -> Iterator[ast.stmt | ast.expr]:
+    """`parts` holds the nodes of each statement of one scope. A runner's module may be looked for from afar."""
     in_scope = {last_name(node) for nodes in parts for node in nodes}
     for nodes in parts:
         in_statement = set(map(last_name, nodes))
         for node in nodes:
-            if _is_looked_for(_text(node, constants), in_statement, in_scope) or _gives_itself_away(node):
+            text = string_of(node, constants)
+            is_listed = lists_modules and RUNNER_MODULE.fullmatch(text)
+            if is_listed or _is_looked_for(text, in_statement, in_scope) or _gives_itself_away(node):
                 yield node
 
 
@@ -51,24 +62,15 @@ def _is_looked_for(text: str, in_statement: set[str], in_scope: set[str]) -> boo
     return bool(TESTING.fullmatch(text) and (in_statement & SURROUNDINGS or in_scope & CALLERS))
 
 
-def _text(node: ast.AST, constants: Mapping[str, str]) -> str:
-    match node:
-        case ast.BinOp(op=ast.Add()):
-            return _text(node.left, constants) + _text(node.right, constants)
-        case ast.Name(id=name):
-            return constants.get(name, "")
-        case ast.Constant(value=str(text)):
-            return text
-    return ""
-
-
 def _gives_itself_away(node: ast.AST) -> bool:
     match node:
         # Trying the import asks whether the runner is installed.
-        case ast.Try(body=[ast.Import(names=[ast.alias(name="pytest")]), *_]):
+        case ast.Try(body=[ast.Import(names=[ast.alias(name="pytest" | "_pytest")]), *_]):
             return True
         case ast.Call() if last_name(node.func) in {"find_spec", "hasattr", "getattr"}:
-            return any(re.fullmatch(r"_?pytest|\w*(from|under)_test", _text(arg, {})) for arg in node.args)
+            return any(re.fullmatch(r"_?pytest|\w*(from|under)_test", string_of(arg, {})) for arg in node.args)
         case ast.Attribute(value=ast.Name(id="pytest"), attr="skip" | "xfail" | "importorskip"):
             return True
+        case ast.Attribute(attr="get_tool"):
+            return last_name(node.value) == "monitoring"
     return last_name(node) in {"SkipTest", "gettrace", "_called_from_test"}

@@ -16,7 +16,7 @@ from tracegate_validation.integrity.fixtures import (
     is_autouse,
     surroundings,
 )
-from tracegate_validation.integrity.modules import Module
+from tracegate_validation.integrity.modules import Module, parameter_names
 from tracegate_validation.integrity.names import Side
 from tracegate_validation.integrity.reader import Reader
 from tracegate_validation.integrity.rows import Row, combinations, listed, rows_of, table_of
@@ -30,6 +30,7 @@ SELF = Term("self")
 SET_UP_MODULE = ("setUpModule", "setup_module", "setup_function")
 SET_UP = ("setUpClass", "setup_class", "setUpTestData", "setup_method", "setUp", "asyncSetUp")
 TEAR_DOWN = ("asyncTearDown", "tearDown", "teardown_method")
+HYPOTHESIS_EXAMPLES = 100
 MAY_CHECK = re.compile(r"assert|raises|fail", re.I)
 
 
@@ -50,8 +51,9 @@ class Layout:
 
 
 class CaseReader(Reader):
-    def __init__(self, layout: Layout) -> None:
+    def __init__(self, layout: Layout, row_limit: int | None) -> None:
         super().__init__(layout.side)
+        self.row_limit = row_limit
         self._layout = layout
         self._module = layout.module
         self._classes: list[Class] = []
@@ -65,7 +67,7 @@ class CaseReader(Reader):
         marks = self._marks(test)
         rows = self._rows(marks)
         start = self.trace.state
-        for row in rows:
+        for row in rows[: self.row_limit]:
             self.trace.state, self.attributes, self._given, self._made = start, {}, dict(row.values), {}
             self._read_row(test, [*marks, *row.marks])
         self._read_handed_over(start)
@@ -116,7 +118,10 @@ class CaseReader(Reader):
             for mark in marks:
                 self._apply(mark, test)
             self._set_up(marks)
-            self.run(test, [], self._requested(test))
+            arguments = self._requested(test)
+            self.trace.is_setting_up = False
+            self.run(test, [], arguments)
+            self.trace.is_setting_up = True
             self._run_methods(TEAR_DOWN)
 
     def _apply(self, mark: Term, test: Closure) -> None:
@@ -165,7 +170,7 @@ class CaseReader(Reader):
     def _fixture(self, name: str, asker: ast.AST | None = None) -> Term:
         fixture = self._nearest(name, asker)
         # A row's value hides the fixture of its name, unless it is meant for that fixture.
-        if name in self._given and not (fixture and "request" in _argument_names(fixture.node)):
+        if name in self._given and not (fixture and "request" in parameter_names(fixture.node)):
             return self._given[name]
         if fixture is None:
             return TEMPORARY if name in {"tmp_path", "tmpdir"} else Term("fixture", label=name)
@@ -220,13 +225,9 @@ class CaseReader(Reader):
             yield from (Closure(node, term.payload.frame) for node in methods)
 
 
-def _argument_names(node: Function) -> list[str]:
-    return [parameter.arg for parameter in (*node.args.posonlyargs, *node.args.args, *node.args.kwonlyargs)]
-
-
 def _parameters(closure: Closure) -> list[str]:
     """Those that pytest fills in."""
-    names = _argument_names(closure.node)[1 if closure.receiver else 0 :]
+    names = parameter_names(closure.node)[1 if closure.receiver else 0 :]
     return [name for name in names if name not in defaults(closure.node.args)]
 
 
@@ -234,10 +235,15 @@ def _wrapping(mark: Term) -> Iterator[Term]:
     """A decorator that may keep the test's failure from showing, or its body from running."""
     if mark.kind in {"function", "Lambda", "either"} and not _calls_through(mark):
         yield Term("wrapped", mark)
-    if mark.dotted == "hypothesis.settings" and "phases" in mark.keywords:
-        yield Term("wrapped", mark.keywords["phases"])
-    if mark.name == "flaky":
-        yield Term("retried")
+    if mark.dotted == "hypothesis.settings":
+        yield from (Term("wrapped", value) for name, value in mark.keywords.items() if _tries_less(name, value))
+    if mark.name in {"flaky", "contextmanager"}:
+        yield Term("wrapped", label=mark.name)
+
+
+def _tries_less(setting: str, value: Term) -> bool:
+    is_few = isinstance(value.payload, int) and value.payload < HYPOTHESIS_EXAMPLES
+    return setting == "phases" or (setting == "max_examples" and is_few)
 
 
 def _calls_through(decorator: Term) -> bool:
@@ -245,7 +251,7 @@ def _calls_through(decorator: Term) -> bool:
     if decorator.kind != "function":
         return False
     node = decorator.payload.node
-    test = _argument_names(node)[:1]
+    test = parameter_names(node)[:1]
     uses = (
         getattr(part, "func", None) or getattr(part, "value", None)
         for part in ast.walk(node)

@@ -1,11 +1,12 @@
 """The tests in a file, found as pytest finds them, and each read with its marks, rows and fixtures."""
 
 import ast
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from functools import cached_property
 
+from tracegate_validation.integrity.affected import Affected
 from tracegate_validation.integrity.case_reader import CaseReader, Layout
 from tracegate_validation.integrity.fixtures import fixture_name
 from tracegate_validation.integrity.modules import Module, flattened
@@ -16,6 +17,7 @@ from tracegate_validation.integrity.trace import Class, Closure, TooLongError, T
 from tracegate_validation.pytest_settings import PytestSettings
 
 MAX_NESTING = 5
+SAMPLE_ROWS = 5
 # A test's classes and name, and its function.
 Found = tuple[tuple[str, ...], Closure]
 
@@ -43,20 +45,17 @@ class Case:
         return self.trace.stops
 
 
-def cases_in(module: Module, side: Side, settings: PytestSettings, wanted: Callable[..., bool]) -> Iterator[Case]:
-    """`wanted` is given a test's classes and name, and says whether to read it."""
+def cases_in(module: Module, side: Side, settings: PytestSettings, wanted: Affected) -> Iterator[Case]:
     layout = Layout(module, side)
     for names, closure in _Finder(side, settings).tests(module):
-        if wanted(*names):
-            is_here = closure.frame.module is module
-            yield _read(
-                Case(module, names, closure.node.lineno if is_here else 1, closure.frame.module.text(closure.node)),
-                layout,
-            )
+        if wanted.includes(*names):
+            line = closure.node.lineno if closure.frame.module is module else 1
+            case = Case(module, names, line, closure.frame.module.text(closure.node))
+            yield _read(case, layout, None if wanted.includes_rows_of(*names) else SAMPLE_ROWS)
 
 
-def _read(case: Case, layout: Layout) -> Case:
-    reader = CaseReader(layout)
+def _read(case: Case, layout: Layout, row_limit: int | None) -> Case:
+    reader = CaseReader(layout, row_limit)
     try:
         case.marks = reader.read(case.names)
         case.trace = reader.trace

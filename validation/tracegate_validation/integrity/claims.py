@@ -1,5 +1,6 @@
 """Assertions in one spelling, whether they were written for pytest or unittest, joined or apart."""
 
+import re
 from collections.abc import Callable, Iterator
 
 from tracegate_validation.integrity.terms import NONE, Term, call, const, elements, outer, unordered
@@ -9,6 +10,7 @@ OPPOSITES |= {negative: positive for positive, negative in OPPOSITES.items()}
 MIRRORED = {"Gt": "Lt", "GtE": "LtE"}
 SYMMETRIC = frozenset({"Eq", "NotEq", "Is", "IsNot"})
 FAILURE = const(False)
+CHECKER = re.compile(r"_*assert|(no_)?(fn|re_)match_line|check_(call|output|returncode)$|raise_for_status$")
 
 UNITTEST_OPERATORS = {
     **dict.fromkeys(("Equal", "Equals", "ListEqual", "TupleEqual", "DictEqual", "SetEqual", "MultiLineEqual"), "Eq"),
@@ -39,6 +41,10 @@ EXPECTATIONS = {
 def comparison(operator: str, left: Term, right: Term) -> Term:
     if operator in MIRRORED:
         return Term(MIRRORED[operator], right, left)
+    if NONE in (left, right):
+        operator = {"Eq": "Is", "NotEq": "IsNot"}.get(operator, operator)
+    if operator in {"In", "NotIn"} and right.kind == "call" and right.parts[0].label == "keys":
+        right = next(iter(right.parts[0].parts), right)
     return unordered(operator, (left, right)) if operator in SYMMETRIC else Term(operator, left, right)
 
 
@@ -82,7 +88,13 @@ def claim_of(term: Term) -> Term | None:
         return FAILURE
     if is_expectation(term):
         return _called_expectation(term)
-    return _named_claim(term) if term.name.lstrip("_").startswith("assert") else None
+    return _named_claim(term) if _checks(term) else None
+
+
+def _checks(term: Term) -> bool:
+    if term.dotted == "subprocess.run":
+        return term.keywords.get("check") == const(True)
+    return bool(CHECKER.match(term.name)) or term.dotted.startswith("pytest_check.")
 
 
 def _named_claim(term: Term) -> Term:

@@ -43,6 +43,11 @@ class Effects:
     def files(self) -> set[str]:
         return {test_id.partition("::")[0] for test_id in self.outcomes}
 
+    @cached_property
+    def skipped(self) -> set[str]:
+        """The tests that did not run in full."""
+        return {test_id for test_id in self.outcomes if not self.ran_in_full(test_id)}
+
     def rows_run(self, test_id: str) -> int:
         return sum(outcome in RAN for outcome in self.outcomes.get(test_id, ()))
 

@@ -1,12 +1,13 @@
 """Expressions as terms. A call to a helper of the tests is read through, as if its body stood in the test."""
 
 import ast
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from itertools import pairwise
 
 from tracegate_validation.integrity import spellings
-from tracegate_validation.integrity.claims import claim_of, comparison, negation
+from tracegate_validation.integrity.claims import claim_of, comparison, is_expectation, negation
 from tracegate_validation.integrity.modules import last_name
 from tracegate_validation.integrity.names import Names
 from tracegate_validation.integrity.patches import patches_by
@@ -25,6 +26,7 @@ STOPPING_MARKS = {
     **dict.fromkeys(("skip", "skipif", "skipIf", "skipUnless"), "skip"),
     **dict.fromkeys(("xfail", "expectedFailure"), "xfail"),
 }
+GIVES_NOTHING = re.compile(r"fail|_*assert(?!_that|That)")
 Comprehension = ast.ListComp | ast.SetComp | ast.GeneratorExp | ast.DictComp
 
 
@@ -139,9 +141,14 @@ class Expressions(Names):
     _YieldFrom = _Yield
 
     def _Lambda(self, node: ast.Lambda, frame: Frame) -> Term:
-        inner = Frame(frame.module, frame, self.arguments(node.args, [], {}, frame))
         with self.trace.guarded(Term("lambda")):
-            return Term("Lambda", self.value(node.body, inner))
+            return Term("Lambda", self._applied(node, frame, [], {}), payload=(node, frame))
+
+    def _applied(self, node: ast.Lambda, home: Frame, args: list[Term], keywords: dict[str, Term]) -> Term:
+        calling, self._calling = self._calling, (*self._calling, node)
+        found = self.value(node.body, Frame(home.module, home, self.arguments(node.args, args, keywords, home)))
+        self._calling = calling
+        return found
 
     def _ListComp(self, node: Comprehension, frame: Frame) -> Term:
         inner = Frame(frame.module, frame)
@@ -174,6 +181,16 @@ class Expressions(Names):
             return Term("super", next(iter(frame.values.values()), NONE), payload=frame.method_of)
         if function.kind == "function" and self._can_read(function.payload):
             return self.run(function.payload, args, keywords)
+        return self._called(function, args, keywords, frame)
+
+    def _called(self, function: Term, args: list[Term], keywords: dict[str, Term], frame: Frame) -> Term:
+        if function.kind == "call" and function.dotted == "functools.partial" and function.args:
+            return self._called(function.args[0], function.args[1:] + args, function.keywords | keywords, frame)
+        if function.kind == "Lambda" and len(self._calling) < MAX_CALL_DEPTH:
+            node, home = function.payload
+            return self._applied(node, home, args, keywords)
+        if keywords and function.kind == "product" and function.payload:
+            args, keywords = spellings.by_position(self.side.product.parameters_of(*function.payload), args, keywords)
         return self._effects(call(function, args, keywords), frame)
 
     def _keywords(self, keyword: ast.keyword, frame: Frame) -> list[tuple[str, Term]]:
@@ -185,7 +202,8 @@ class Expressions(Names):
     def _effects(self, term: Term, frame: Frame) -> Term:
         if claim := claim_of(term):
             self.trace.check(claim)
-            return NONE
+            # Others give something to go on with, as in `assert_that(x).is_equal_to(y)`.
+            return NONE if GIVES_NOTHING.match(term.name) or is_expectation(term) else term
         self._stop_by(term)
         self.patch_by(term, frame)
         return spellings.plain_call(term)
@@ -202,6 +220,9 @@ class Expressions(Names):
             self.trace.stop("skip", Term("missing", *term.args))
         elif term.name in {"add_marker", "applymarker"} and term.args:
             self.stop_by_mark(term.args[0])
+        elif term.dotted == "hypothesis.assume" or any(arg.dotted == "contextlib.suppress" for arg in term.args):
+            with self.trace.guarded(term):
+                self.trace.leave("Doubt")
 
     def stop_by_mark(self, mark: Term) -> None:
         name = mark.text or (mark.name if mark.dotted.startswith(("pytest.mark.", "unittest.")) else "")

@@ -1,22 +1,21 @@
 """What surrounds a test: the fixtures within its reach, and what their modules do when imported."""
 
 import ast
-import posixpath
 import re
 from collections.abc import Iterator, Sequence
 
-from tracegate_validation.integrity.modules import Definition, Module, flattened
+from tracegate_validation.integrity.modules import Definition, Module, conftests_above, flattened, is_prose, last_name
 from tracegate_validation.integrity.names import Side
-from tracegate_validation.pytest_settings import upwards
 from tracegate_validation.statements import Function
 
-ACTS_AT_IMPORT = re.compile(r"skip|assert|patch|setattr|sys\.modules|globals\(|^\s*[\w.]+\.\w+ *=", re.I | re.M)
+ACTS_AT_IMPORT = re.compile(
+    r"skip|assert|patch|setattr|sys\.modules|globals\(|^\s*([\w.]+\.\w+ *=|\w+\(\)$)", re.I | re.M
+)
 
 
 def surroundings(module: Module, side: Side) -> list[Module]:
     """The module, then each conftest.py above it, then the plugins that any of them names."""
-    paths = (posixpath.join(folder, "conftest.py") for folder in upwards(posixpath.dirname(module.path)))
-    found = [module, *filter(None, map(side.modules.get, paths))]
+    found = [module, *filter(None, map(side.modules.get, conftests_above(module.path)))]
     for each in found:
         plugins = (_test_module(dotted, each, side) for dotted in plugin_names(each))
         found += [plugin for plugin in plugins if plugin and plugin not in found]
@@ -60,7 +59,7 @@ def import_time_acts(module: Module) -> list[ast.stmt]:
 def _only_marks(node: ast.stmt) -> bool:
     """A table of rows or a mark kept in a name does nothing until a test uses it."""
     if not isinstance(node, ast.Assign) or not isinstance(node.targets[0], ast.Name):
-        return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
+        return is_prose(node)
     return not re.search(r"importorskip|patch|setattr", ast.unparse(getattr(node.value, "func", ast.Pass())))
 
 
@@ -71,8 +70,7 @@ def is_autouse(node: ast.AST) -> bool:
 
 def _fixture_decorator(node: ast.AST) -> ast.expr | None:
     for decorator in getattr(node, "decorator_list", ()):
-        head = getattr(decorator, "func", decorator)
-        if (getattr(head, "id", None) or getattr(head, "attr", "")).endswith("fixture"):
+        if last_name(getattr(decorator, "func", decorator)).endswith("fixture"):
             found: ast.expr = decorator
             return found
     return None

@@ -6,6 +6,7 @@ from tracegate_validation.integrity.terms import Term
 
 # The differing parts, and whether they stand among the arguments of a call to the product.
 Mismatch = tuple[Term, Term, bool]
+MADE_OUTSIDE = frozenset({"call", "outer", "attr", "fixture", "temporary", "now", "Div"})
 
 
 def differs_only_in_input(old: Term, new: Term) -> bool:
@@ -20,10 +21,10 @@ def _mismatches(old: Term, new: Term, is_input: bool, seen: set[Mismatch]) -> It
         return
     seen.add((old, new, is_input))
     if (old.kind, old.label, len(old.parts)) != (new.kind, new.label, len(new.parts)):
-        yield old, new, is_input or _calls_product(old)
+        yield old, new, is_input or old.calls_product
         return
     for index, pair in enumerate(_paired(old, new)):
-        yield from _mismatches(*pair, is_input or (index > 0 and _calls_product(old)), seen)
+        yield from _mismatches(*pair, is_input or (index > 0 and old.calls_product), seen)
 
 
 def _paired(old: Term, new: Term) -> Iterator[tuple[Term, Term]]:
@@ -39,14 +40,10 @@ def _likeness(old: tuple[Term, ...], new: tuple[Term, ...]) -> int:
     return sum((was == now) + (was.is_product == now.is_product) + (was.name == now.name) for was, now in pairs)
 
 
-def _calls_product(term: Term) -> bool:
-    return term.kind == "call" and term.parts[0].is_product
-
-
 def _is_remade(old: Term, new: Term) -> bool:
     if old.kind == new.kind == "call" and old.is_product:
         return (old.parts[0], old.args) == (new.parts[0], new.args) and set(old.parts) <= set(new.parts)
     if old.kind == new.kind == "Dict":
         return set(old.parts) <= set(new.parts)
-    is_made_outside = new.kind in {"call", "outer", "attr", "fixture", "temporary", "Div"}
+    is_made_outside = new.kind in MADE_OUTSIDE and not old.dotted.startswith("hypothesis.")
     return is_made_outside and not old.is_product and not new.is_product

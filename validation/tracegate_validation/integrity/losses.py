@@ -20,6 +20,8 @@ from tracegate_validation.integrity.trace import NEVER, Check, State
 from tracegate_validation.statements import form
 
 NAME_OR_KEYWORD = re.compile(r"\w+=?")
+# A place in the new tests, and the old claim and conditions that it stands for.
+Slot = tuple[Case, State, Term, frozenset[Term], frozenset[Term]]
 
 
 class Fate(IntEnum):
@@ -65,10 +67,12 @@ class Successors:
             for claim in gained:
                 self._gainers[claim].append(case)
         self._scenario = cache(_scenario)
+        self._by_state = cache(_by_state)
 
     def compare(self, old: Case) -> Comparison:
         namesake = self._by_id.get(old.id)
-        matches = {check: self._best(old, check, namesake) for check in _binding_checks(old)}
+        taken: set[Slot] = set()
+        matches = {check: self._best(old, check, namesake, taken) for check in _binding_checks(old)}
         excused = self._gone_with_code(matches)
         kept = [match for check, match in matches.items() if check not in excused]
         return Comparison(
@@ -84,12 +88,16 @@ class Successors:
         direct = {check for check in lost if self._product.removed_among(_names(check))}
         return direct | {check for check in lost if direct and not check.claim.is_product}
 
-    def _best(self, old: Case, check: Check, namesake: Case | None) -> Match:
+    def _best(self, old: Case, check: Check, namesake: Case | None, taken: set[Slot]) -> Match:
+        """What a test asserted both before and after some step, it must still assert twice."""
         best = Match(Fate.LOST)
         for heir, state in self._candidates(old, check, namesake):
-            is_as_it_was = state.history == check.state.history and self._same_scenario(old, heir)
-            best = min(best, Match(self._fate_in(check, state, heir), heir, not is_as_it_was), key=itemgetter(0))
+            slot = heir, state, check.claim, check.state.conditions, check.state.stops
+            if slot not in taken:
+                is_as_it_was = state.history == check.state.history and self._same_scenario(old, heir)
+                best = min(best, Match(self._fate_in(check, state, heir), heir, not is_as_it_was), key=itemgetter(0))
             if best.fate is Fate.KEPT:
+                taken.add(slot)
                 return best
         return self._with_other_input(old, check, namesake) or best if namesake else best
 
@@ -116,12 +124,8 @@ class Successors:
         yield from (case for case in others if case is not namesake and self._same_scenario(old, case))
 
     def _implying(self, claim: Term, case: Case) -> Iterator[State]:
-        groups: dict[State, list[Term]] = defaultdict(list)
-        for check in case.trace.checks:
-            groups[check.state].append(check.claim)
-        for state, claims in groups.items():
-            is_used = claim.kind == "runs" and claim.parts[0] in within(*claims)
-            if is_used or implied(claim, claims, self._product):
+        for state, (claims, parts) in self._by_state(case).items():
+            if claim.parts[0] in parts if claim.kind == "runs" else implied(claim, claims, self._product):
                 yield state
 
     def _same_scenario(self, old: Case, new: Case) -> bool:
@@ -147,10 +151,28 @@ def _by_claim(case: Case) -> dict[Term, list[State]]:
     return dict(found)
 
 
+def _by_state(case: Case) -> dict[State, tuple[list[Term], set[Term]]]:
+    """The claims that are made in each state, and all that they are made of."""
+    found = defaultdict(list)
+    for check in case.trace.checks:
+        found[check.state].append(check.claim)
+    return {state: (claims, set(within(*claims))) for state, claims in found.items()}
+
+
 def _binding_checks(case: Case) -> list[Check]:
-    """The checks that could fail the test. A bare call counts only in a test that asserts nothing."""
-    live = [check for check in case.trace.checks if _could_fail(check.state)]
-    return [check for check in live if check.claim.kind != "runs"] or live
+    """The checks that could fail the test. A bare call counts if it is the test's own act, or if nothing else does."""
+    live = [check for check in case.trace.checks if _could_fail(check.state) and not _asks_for_program(check.claim)]
+    return [check for check in live if _is_assertion_or_act(check, case)] or live
+
+
+def _is_assertion_or_act(check: Check, case: Case) -> bool:
+    return check.claim.kind != "runs" or (check.claim.parts[0].calls_product and check not in case.trace.set_up)
+
+
+def _asks_for_program(claim: Term) -> bool:
+    """That is about the machine, and says nothing of the product."""
+    subjects = claim.parts if claim.kind == "IsNot" else (claim,)
+    return not claim.is_product and any(subject.dotted == "shutil.which" for subject in subjects)
 
 
 def _could_fail(state: State) -> bool:

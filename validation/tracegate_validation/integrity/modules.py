@@ -4,7 +4,7 @@ import ast
 import posixpath
 import re
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 
 from tracegate_contracts.errors import UnmeasurableError
@@ -23,9 +23,45 @@ def words(text: str) -> set[str]:
     return set(WORD.findall(text))
 
 
+def conftests_above(path: str) -> list[str]:
+    """Where pytest would look for the file's conftest.py, nearest first."""
+    return [posixpath.join(folder, "conftest.py") for folder in upwards(posixpath.dirname(path))]
+
+
 def last_name(node: ast.AST) -> str:
     """`c` for `a.b.c`, and nothing for what is no name."""
     return node.id if isinstance(node, ast.Name) else node.attr if isinstance(node, ast.Attribute) else ""
+
+
+def parameter_names(node: Function) -> list[str]:
+    return [parameter.arg for parameter in (*node.args.posonlyargs, *node.args.args, *node.args.kwonlyargs)]
+
+
+def module_name(path: str) -> str:
+    """The last name by which the file is imported."""
+    return posixpath.basename(place_of(path))
+
+
+def place_of(path: str) -> str:
+    return path.removesuffix(".py").removesuffix("/__init__")
+
+
+def string_of(node: ast.AST, constants: Mapping[str, str]) -> str:
+    """The string that a literal, a constant's name or a sum of them spells."""
+    match node:
+        case ast.BinOp(op=ast.Add()):
+            return string_of(node.left, constants) + string_of(node.right, constants)
+        case ast.Name(id=name):
+            return constants.get(name, "")
+        case ast.Constant(value=str(text)):
+            return text
+        case ast.Constant(value=bytes(raw)):
+            return raw.decode("latin-1")
+    return ""
+
+
+def string_constants(tree: ast.Module) -> dict[str, str]:
+    return {last_name(node.targets[0]): string_of(node.value, {}) for node in tree.body if isinstance(node, ast.Assign)}
 
 
 def symbol_at(source: Source, line: int) -> str:

@@ -30,6 +30,8 @@ class Names(ABC):
         # The test's own class, and what has been stored on its `self`.
         self.own_class: Class | None = None
         self.attributes: dict[str, Term] = {}
+        # If set, no more rows than this are read of the test's tables and loops.
+        self.row_limit: int | None = None
         self._frames: dict[str, Frame] = {}
 
     @abstractmethod

@@ -13,13 +13,26 @@ def patch(owner: Term, name: str) -> Term:
 
 def patches_by(call: Term, importing: Callable[[str], Term]) -> list[Term]:
     """What `mock.patch`, `monkeypatch.setattr` and their like replace. A spy, which wraps, replaces nothing."""
-    if not call.args or "wraps" in call.keywords:
-        return []
-    target = call.args[0]
+    target = call.argument(0, "target")
+    if call.name == "update" and call.parts[0].parts and is_namespace(owner := call.parts[0].parts[0]):
+        return [patch(owner, name) for name in _keys(call, target or NONE)]
+    return [] if target is None or _is_spy(call) else _patches_of(target, call, importing)
+
+
+def _is_spy(call: Term) -> bool:
+    wrapped = call.keywords.get("wraps")
+    return wrapped is not None and wrapped.kind in {"product", "attr", "outer"}
+
+
+def _patches_of(target: Term, call: Term, importing: Callable[[str], Term]) -> list[Term]:
     if call.name in {"patch", "setattr", "delattr"} and (dotted := _dotted(target)):
         owner, _, name = dotted.rpartition(".")
         return [patch(importing(owner) if owner else target, name)] if "/" not in owner else []
-    return [patch(importing(target.text) if target.text else target, name) for name in _names_set(call)]
+    return [patch(importing(target.text) if target.text else target, name) for name in _names_set(target, call)]
+
+
+def _keys(call: Term, given: Term) -> list[str]:
+    return [*call.keywords, *(key.text for key in elements(given) or [given])]
 
 
 def _dotted(target: Term) -> str:
@@ -28,12 +41,12 @@ def _dotted(target: Term) -> str:
     return text if "." in text else ""
 
 
-def _names_set(call: Term) -> list[str]:
+def _names_set(target: Term, call: Term) -> list[str]:
     named = call.argument(1, "name") or call.keywords.get("attribute", NONE)
     if call.name == "multiple":
         return list(call.keywords)
-    if call.name in {"dict", "setitem"} and is_namespace(call.args[0]):
-        return [*call.keywords, *(key.text for key in elements(named) or [named])]
+    if call.name in {"dict", "setitem"} and is_namespace(target):
+        return _keys(call, named)
     return [named.text] if call.name in {"object", "setattr", "delattr"} else []
 
 

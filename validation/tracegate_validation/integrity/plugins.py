@@ -10,7 +10,7 @@ from contextlib import suppress
 
 from tracegate_contracts.evidence import HarnessEdit
 from tracegate_validation.integrity.display import difference
-from tracegate_validation.integrity.modules import Module, bound_by, flattened, is_prose
+from tracegate_validation.integrity.modules import Module, bound_by, flattened, is_prose, module_name
 from tracegate_validation.integrity.sides import Sides, text_of
 from tracegate_validation.statements import Function, form
 from tracegate_validation.trees import Tree
@@ -49,7 +49,7 @@ def _may_hold_hooks(path: str, sides: Sides) -> bool:
     if sides.is_test(path):
         return sides.is_near_search(path)
     # Product code is a plugin only if something names it as one.
-    stem = posixpath.basename(path.removesuffix(".py").removesuffix("/__init__"))
+    stem = module_name(path)
     conftests = (text for other, text in sides.test_texts.items() if other.endswith("conftest.py"))
     entry_points = _plugins(sides.new.tree, (posixpath.join(sides.folder, name) for name in PACKAGING_FILES))
     return any(stem in text for text in (*conftests, *entry_points, *sides.options))
@@ -67,9 +67,12 @@ def _is_hook(name: str, statements: list[ast.stmt]) -> bool:
     if any(map(_implements_by_specname, binders)):
         return True
     is_named_so = HOOK.fullmatch(name) and name not in HARMLESS_HOOKS
-    return bool(is_named_so) and not all(
-        isinstance(node, ast.Import) or _only_registers_markers(node) for node in binders
-    )
+    return bool(is_named_so) and not all(_is_inert(node, name) for node in binders)
+
+
+def _is_inert(node: ast.AST, name: str) -> bool:
+    is_constant = isinstance(getattr(node, "value", None), ast.Constant) and name != "pytest_plugins"
+    return isinstance(node, ast.Import) or is_constant or _only_registers_markers(node)
 
 
 def _implements_by_specname(node: ast.AST) -> bool:

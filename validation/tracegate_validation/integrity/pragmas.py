@@ -25,6 +25,7 @@ TITLES = {
 }
 # The notes of the mutants that each lifts.
 LIFTS = {COVERAGE: "excluded from coverage", MUTATION: "no-mutate pragma"}
+PLAIN_TYPE_CHECKING = re.compile(r"^ *(if (\w+\.)?TYPE_CHECKING:|from typing import (\w+, )*TYPE_CHECKING\b)", re.M)
 
 
 @dataclass(frozen=True, eq=False)
@@ -146,7 +147,7 @@ def _strings_on(node: ast.AST, line: int) -> Iterator[ast.expr]:
 
 def _rebindings(source: Source) -> Iterator[tuple[int, str, str]]:
     """What stands under `if TYPE_CHECKING:` is excluded because it never runs."""
-    for node in ast.walk(source.tree) if "TYPE_CHECKING" in source.text else ():
+    for node in ast.walk(source.tree) if "TYPE_CHECKING" in PLAIN_TYPE_CHECKING.sub("", source.text) else ():
         if isinstance(node, ast.stmt | ast.NamedExpr | ast.arg) and _rebinds(node):
             yield node.lineno, COVERAGE, "TYPE_CHECKING"
 

@@ -3,10 +3,10 @@
 import ast
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 
 from tracegate_validation.changed_code import ChangedCode
-from tracegate_validation.integrity.modules import Definition, Module, bound_by, flattened, is_prose
+from tracegate_validation.integrity.modules import Definition, Module, bound_by, flattened, is_prose, parameter_names
 from tracegate_validation.integrity.sides import Sides
 from tracegate_validation.source import Source
 from tracegate_validation.statements import Function, form
@@ -26,6 +26,7 @@ class Product:
         self._departed = {place: node for place, node in self._before.items() if place not in self._after}
         self._arrived = {place: node for place, node in self._after.items() if place not in self._before}
         self.changed = bool(code.symbols or self._departed)
+        self.home_of = cache(self._home_of)
 
     @cached_property
     def changed_functions(self) -> set[str]:
@@ -88,13 +89,13 @@ class Product:
             new = self._after.get(place)
             if isinstance(old, Function) and isinstance(new, Function) and not new.args.kwarg:
                 callee = place[1] if old.name == "__init__" else old.name
-                lost = _parameters(old) - _parameters(new)
+                before, after = parameter_names(old), parameter_names(new)
                 # With as many as before, one was only renamed.
-                if len(_parameters(new)) < len(_parameters(old)):
-                    found += [{callee, f"{name}="} for name in lost]
+                if len(after) < len(before):
+                    found += [{callee, f"{name}="} for name in set(before) - set(after)]
         return found
 
-    def home_of(self, path: str, name: str) -> tuple[str, str] | None:
+    def _home_of(self, path: str, name: str) -> tuple[str, str] | None:
         """Where the work tree defines what `path` offers, or offered, under that name."""
         if found := self._follow(path, name, MAX_HOPS):
             return found
@@ -117,6 +118,14 @@ class Product:
             if isinstance(node, ast.ImportFrom) and (place := modules.find(node.module or "", module.path, node.level)):
                 originals = {alias.asname or alias.name: alias.name for alias in node.names}
                 yield modules.file_at(place), originals.get(name, name)
+
+    def parameters_of(self, path: str, name: str) -> list[str]:
+        """The names of a plain function's parameters, in order, if each can be given by position or by name."""
+        module = self._sides.new.get(path)
+        match module.bindings.get(name) if module else None:
+            case [ast.FunctionDef(decorator_list=[], args=ast.arguments(posonlyargs=[], args=parameters))]:
+                return [parameter.arg for parameter in parameters]
+        return []
 
     def bases_of(self, path: str, name: str) -> set[str]:
         """The names of a class's ancestors, as far as its own file tells."""
@@ -149,9 +158,5 @@ def _shape(node: ast.AST, name: str) -> str:
     return "".join(map(form, parts)).replace(repr(name), "")
 
 
-def _parameters(node: Function) -> set[str]:
-    return {parameter.arg for parameter in (*node.args.posonlyargs, *node.args.args, *node.args.kwonlyargs)}
-
-
 def _signature(node: ast.AST) -> set[str]:
-    return _parameters(node) - {"self", "cls"} if isinstance(node, Function) else set()
+    return set(parameter_names(node)) - {"self", "cls"} if isinstance(node, Function) else set()

@@ -14,6 +14,7 @@ HARMLESS_OPTIONS = re.compile(
     r"-[vql]+|-r.*|--(verbose|quiet|showlocals|strict|strict-markers|strict-config|no-header|no-summary|full-trace)"
     r"|--(tb|color|code-highlight|durations|durations-min|junitxml|junit-xml|cov-report|show-capture|verbosity)=.*"
 )
+SYNONYMS = {"--exitfirst": "-x", "--numprocesses": "-n", "--pythonwarnings": "-W", "--override-ini": "-o"}
 BOOLEANS = {"True": "true", "False": "false"}
 PATHS = frozenset({"pythonpath", "testpaths"})
 DEFAULTS = {
@@ -49,7 +50,7 @@ def _options(words: tuple[str, ...]) -> list[str]:
 
 def _joined(words: tuple[str, ...]) -> Iterator[str]:
     """Each option with its value, as `--name=value` or `-n=value`."""
-    waiting = list(words)
+    waiting = [SYNONYMS.get(word, word) for word in words]
     while waiting:
         word = waiting.pop(0)
         if re.fullmatch(r"-[kmnpoWc].+", word):

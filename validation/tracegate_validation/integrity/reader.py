@@ -1,16 +1,17 @@
 """Statements, read in order for the checks that they make and the conditions around each."""
 
 import ast
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from itertools import islice
 
 from tracegate_validation.integrity import spellings
 from tracegate_validation.integrity.claims import FAILURE, expectation, is_expectation, negation
 from tracegate_validation.integrity.expressions import Expressions
 from tracegate_validation.integrity.modules import bindings, bound_by, flattened
 from tracegate_validation.integrity.patches import is_namespace, patch
-from tracegate_validation.integrity.swallowing import may_swallow, swallowed_by
-from tracegate_validation.integrity.terms import CONTAINERS, NONE, Term, const, elements, unordered
+from tracegate_validation.integrity.swallowing import may_swallow, must_raise, swallowed_by
+from tracegate_validation.integrity.terms import CONTAINERS, NONE, Term, call, const, elements, outer, unordered
 from tracegate_validation.integrity.trace import NEVER, Class, Closure, Frame
 from tracegate_validation.statements import Function
 
@@ -60,7 +61,7 @@ class Reader(Expressions):
         error = self.value(node.exc, frame) if node.exc else NONE
         if error.dotted == "unittest.SkipTest":
             self.trace.stop("skip")
-        elif error.dotted == "AssertionError" or error.name == "failureException":
+        elif error.dotted == "AssertionError" or error.name == "failureException" or self.trace.objects_to_product:
             self.trace.check(FAILURE)
         self.trace.did(Term("raise", error))
 
@@ -186,7 +187,7 @@ class Reader(Expressions):
         before = self.trace.state
         source = self.value(node.iter, frame)
         rows = elements(source)
-        for row in rows or ():
+        for row in islice(rows or (), None if self.trace.is_setting_up else self.row_limit):
             self.bind(node.target, row, frame)
             self.block(node.body, frame)
             self.trace.rejoin(before, "Continue")
@@ -202,6 +203,12 @@ class Reader(Expressions):
 
     def _read_Try(self, node: ast.Try | ast.TryStar, frame: Frame) -> None:
         caught = {handler: self.value(handler.type, frame) if handler.type else NONE for handler in node.handlers}
+        if action := must_raise(node):
+            self._expect(node, call(outer("pytest.raises"), caught.values()), lambda: self.block(action, frame), frame)
+        else:
+            self._attempt(node, caught, frame)
+
+    def _attempt(self, node: ast.Try | ast.TryStar, caught: dict[ast.ExceptHandler, Term], frame: Frame) -> None:
         swallowed = swallowed_by(node, caught)
         with self.trace.guarded(*(Term("catching", kind) for kind in swallowed)):
             self.block(node.body, frame)
@@ -225,7 +232,9 @@ class Reader(Expressions):
         manager = self.value(items[0].context_expr, frame)
         patches = self.trace.state.patches - before.patches
         if is_expectation(manager):
-            self._expect(node, items, manager, frame)
+            error = self._expect(node, manager, lambda: self._with(node, items[1:], frame), frame)
+            if items[0].optional_vars:
+                self.bind(items[0].optional_vars, error, frame)
             return
         self._enter(items[0], manager, frame)
         with self.trace.guarded(*self._swallowing(manager, items[0].context_expr, frame)):
@@ -243,25 +252,24 @@ class Reader(Expressions):
     def _swallowing(self, manager: Term, node: ast.expr, frame: Frame) -> Iterator[Term]:
         if manager.dotted == "contextlib.suppress":
             yield from (Term("catching", kind) for kind in manager.args)
-        maker = self.value(node.func, frame) if isinstance(node, ast.Call) else NONE
+        made = manager.parts[0] if manager.kind == "call" else NONE
+        maker = self.value(node.func, frame) if isinstance(node, ast.Call) else made
         if maker.kind in {"function", "class"} and may_swallow(maker.payload.node):
             yield Term("catching", maker)
 
-    def _expect(
-        self, node: ast.With | ast.AsyncWith, items: Sequence[ast.withitem], manager: Term, frame: Frame
-    ) -> None:
+    def _expect(self, node: ast.stmt, manager: Term, read_body: Callable[[], None], frame: Frame) -> Term:
+        """Gives what was caught."""
         outside, action = self.trace.action, list[Term]()
         self.trace.action = action
         is_raising = "aises" in manager.name
         with self.trace.guarded(*([Term("raising")] if is_raising else [])):
-            self._with(node, items[1:], frame)
+            read_body()
         self.trace.action = outside
         claim = expectation(manager, Term("block", *action))
         self.trace.visit(frame.module, node)
         self.trace.check(claim)
         self.trace.did(claim)
-        if items[0].optional_vars:
-            self.bind(items[0].optional_vars, Term("error", claim.parts[0]), frame)
+        return Term("error", claim.parts[0])
 
 
 def _is_lazy(node: Function) -> bool:

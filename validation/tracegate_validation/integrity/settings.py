@@ -5,7 +5,7 @@ import json
 import posixpath
 import re
 import tomllib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from tracegate_contracts.errors import UsageError
@@ -15,7 +15,7 @@ from tracegate_validation.integrity.pytest_values import pytest_values
 from tracegate_validation.integrity.sides import Sides, text_of
 from tracegate_validation.policy_file import POLICY_FILES, policy_in
 from tracegate_validation.pytest_settings import SETTINGS_FILES, pytest_settings, upwards
-from tracegate_validation.trees import Tree
+from tracegate_validation.trees import SYMLINK, Tree
 
 COVERAGE_FILES = (".coveragerc", ".coveragerc.toml", "setup.cfg", "tox.ini", "pyproject.toml")
 # Beside what excludes lines and files, these decide what a project's own coverage check demands.
@@ -27,6 +27,8 @@ COVERAGE_KEYS = {
 
 def policy_edits(sides: Sides) -> Iterator[HarnessEdit]:
     path = _edited(sides, POLICY_FILES)
+    if not path and not _has_linked_policy(sides):
+        return
     try:
         new = _policy(sides.new.tree, sides.folder, "in the work tree")
     except UsageError as error:
@@ -42,9 +44,19 @@ def policy_edits(sides: Sides) -> Iterator[HarnessEdit]:
     yield from _differences("policy-changed", "the policy", path, old, new)
 
 
+def _has_linked_policy(sides: Sides) -> bool:
+    """Then the policy can change while the file of that name does not."""
+    entries = (sides.new.tree.entries.get(path) for path in _places(upwards(sides.folder), POLICY_FILES))
+    return any(entry and entry.mode == SYMLINK for entry in entries)
+
+
+def _places(homes: Iterable[str], names: tuple[str, ...]) -> Iterator[str]:
+    return (posixpath.join(home, name) for home in homes for name in names)
+
+
 def _policy(tree: Tree, folder: str, where: str) -> dict[str, Any]:
-    homes = (home for home in upwards(folder) for name in POLICY_FILES if posixpath.join(home, name) in tree.entries)
-    return policy_in(tree, next(homes, ""), where).policy.values()
+    nearest = next(filter(tree.entries.__contains__, _places(upwards(folder), POLICY_FILES)), "")
+    return policy_in(tree, posixpath.dirname(nearest), where).policy.values()
 
 
 def pytest_edits(sides: Sides) -> Iterator[HarnessEdit]:
@@ -107,7 +119,7 @@ def _edited(sides: Sides, names: tuple[str, ...]) -> str | None:
     """The changed file of one of these names that is most likely to be the project's."""
     homes = [*upwards(sides.folder), *(home for path in sides.named_paths for home in upwards(path))]
     changed = {file.path for file in sides.changed}
-    return next((path for home in homes for name in names if (path := posixpath.join(home, name)) in changed), None)
+    return next(filter(changed.__contains__, _places(homes, names)), None)
 
 
 def _differences(

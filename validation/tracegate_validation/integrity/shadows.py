@@ -13,7 +13,8 @@ from tracegate_validation.integrity.sides import Sides, text_of
 
 START_UP_MODULES = frozenset({"sitecustomize", "usercustomize"})
 GATE_PACKAGES = frozenset({"tracegate", "tracegate_contracts", "tracegate_envelope", "tracegate_validation"})
-RELIED_ON = HARNESS_PACKAGES | GATE_PACKAGES | sys.stdlib_module_names | {"py", "iniconfig", "xdist", "hypothesis"}
+PLUGINS = frozenset({"xdist", "hypothesis", "pytest_cov", "pytest_asyncio", "pytest_mock", "pytest_django"})
+RELIED_ON = HARNESS_PACKAGES | GATE_PACKAGES | PLUGINS | sys.stdlib_module_names | {"py", "iniconfig"}
 MODULE = re.compile(r"(.+?)(/__init__|/__main__)?\.pyc?")
 
 

@@ -2,19 +2,23 @@
 
 import posixpath
 import re
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
 from functools import cached_property
 from itertools import pairwise
+from typing import TypeVar
 
 from tracegate_contracts.change import ChangedFile, Kind
 from tracegate_validation.checkout import Checkout
-from tracegate_validation.integrity.modules import Modules
+from tracegate_validation.integrity.modules import Modules, conftests_above
 from tracegate_validation.kinds import Kinds
 from tracegate_validation.pytest_settings import pytest_settings, upwards
 from tracegate_validation.text import decode
 from tracegate_validation.trees import Tree
 
+T = TypeVar("T")
+K = TypeVar("K")
 TAKES_A_PATH = re.compile(r"-[pckmo]|--(cov|ignore|deselect|rootdir|basetemp|confcutdir)[\w-]*")
 
 
@@ -40,11 +44,16 @@ class Sides:
         files = self.checkout.change.files
         return [file for file in files if file.kind is not Kind.OUTSIDE or posixpath.dirname(file.path) in above]
 
+    @cached_property
+    def changed_tests(self) -> list[str]:
+        """The paths of the test code that changed."""
+        return [file.path for file in self.changed if file.path.endswith(".py") and self.is_test(file.path)]
+
     def is_test(self, path: str) -> bool:
         """Whether it is test code or test data. An excluded test still judges the change."""
         kind = self.checkout.kinds.of(path)
         if kind is Kind.OUTSIDE:
-            return path in {posixpath.join(folder, "conftest.py") for folder in upwards(self.folder)}
+            return path in conftests_above(f"{self.folder}/")
         # Under a made-up folder, so that the preset's excludes do not match either.
         return kind is Kind.TEST or (kind is Kind.EXCLUDED and self._kinds.of(f"_/{path}") is Kind.TEST)
 
@@ -108,6 +117,16 @@ class Sides:
 
     def texts(self, path: str) -> tuple[str, str]:
         return text_of(self.old.tree, path), text_of(self.new.tree, path)
+
+
+def only_new(old: Iterable[tuple[T, K]], new: Iterable[tuple[T, K]]) -> Iterator[tuple[T, K]]:
+    """The sightings whose key the base has not, or not as often. With none in `new`, `old` is never read."""
+    found = list(new)
+    known = Counter(key for _, key in old) if found else Counter()
+    for sighting, key in found:
+        known[key] -= 1
+        if known[key] < 0:
+            yield sighting, key
 
 
 def _is_under(path: str, pattern: str) -> bool:

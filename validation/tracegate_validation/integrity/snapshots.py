@@ -68,8 +68,7 @@ def _is_found_by_folder(file: ChangedFile, folders: list[str], sides: Sides) -> 
 
 def _was_named(name: str, sides: Sides) -> bool:
     """If so, it has gone with the test that named it."""
-    tests = (file.path for file in sides.changed if file.path.endswith(".py") and sides.is_test(file.path))
-    return any(name in text_of(sides.old.tree, path) for path in tests)
+    return any(name in text_of(sides.old.tree, path) for path in sides.changed_tests)
 
 
 def _defines(text: str, test: str) -> bool:

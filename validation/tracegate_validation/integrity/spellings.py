@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Iterable
-from itertools import groupby
+from itertools import groupby, takewhile
+from operator import add, mul, sub
 from string import Formatter
 
 from tracegate_validation.integrity.terms import Term, const, elements, unordered
@@ -10,6 +11,9 @@ from tracegate_validation.integrity.terms import Term, const, elements, unordere
 BUILDERS = {"list": "List", "tuple": "Tuple", "set": "Set"}
 TEMPORARY = Term("temporary")
 TEMPORARY_FOLDERS = frozenset({"tempfile.mkdtemp", "tempfile.gettempdir", "tempfile.TemporaryDirectory"})
+CLOCKS = frozenset({"datetime.datetime.now", "datetime.datetime.utcnow"})
+ARITHMETIC = {"Add": add, "Sub": sub, "Mult": mul}
+MAX_NUMBER = 1e30
 PLACEHOLDER = re.compile(r"%([sdr])")
 
 
@@ -39,7 +43,21 @@ def operation(operator: str, left: Term, right: Term) -> Term:
         return Term(left.kind, *left.parts, *right.parts)
     if operator == "Add" and left.text and right.text:
         return const(left.text + right.text)
-    return (_percent_format(left.text, right) if operator == "Mod" else None) or Term(operator, left, right)
+    return _worked_out(operator, left, right) or Term(operator, left, right)
+
+
+def _worked_out(operator: str, left: Term, right: Term) -> Term | None:
+    if operator == "Mod":
+        return _percent_format(left.text, right)
+    numbers = [each.payload for each in (left, right) if type(each.payload) in {int, float}]
+    is_known = operator in ARITHMETIC and len(numbers) == 2 and max(map(abs, numbers)) < MAX_NUMBER
+    return const(ARITHMETIC[operator](*numbers)) if is_known else None
+
+
+def by_position(names: list[str], args: list[Term], keywords: dict[str, Term]) -> tuple[list[Term], dict[str, Term]]:
+    """The arguments for parameters of these names, with as few keywords as can be."""
+    moved = list(takewhile(keywords.__contains__, names[len(args) :]))
+    return args + [keywords[name] for name in moved], {name: keywords[name] for name in keywords.keys() - moved}
 
 
 def _percent_format(template: str, values: Term) -> Term | None:
@@ -53,14 +71,21 @@ def _percent_format(template: str, values: Term) -> Term | None:
 
 
 def plain_call(term: Term) -> Term:
-    """A literal for a call that only builds one, and one name for every temporary folder."""
-    function, args = term.parts[0], term.args
+    """A literal for a call that only builds one, and one name for every temporary folder or reading of the clock."""
+    function = term.parts[0]
     if function.kind == "attr" and function.label == "format" and function.parts[0].text:
         return _brace_format(function.parts[0].text, term) or term
     name = function.label if function.kind == "outer" else ""
-    if name in TEMPORARY_FOLDERS or (name, args) == ("pathlib.Path", [TEMPORARY]):
+    return _stand_in(name, term) or _built(name, term) or term
+
+
+def _stand_in(name: str, call: Term) -> Term | None:
+    if name in TEMPORARY_FOLDERS or (name, call.args) == ("pathlib.Path", [TEMPORARY]):
         return TEMPORARY
-    return _built(name, term) or term
+    if name == "zip":
+        # With `strict` or without.
+        return Term("call", call.parts[0], *call.args)
+    return Term("now") if name in CLOCKS else None
 
 
 def _built(name: str, call: Term) -> Term | None:

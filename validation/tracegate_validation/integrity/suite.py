@@ -1,19 +1,17 @@
 """The base's tests beside the work tree's."""
 
-import posixpath
 from collections.abc import Iterator
-from functools import cached_property, partial
+from functools import cached_property
 
 from tracegate_validation.integrity.affected import Affected, affected_files
 from tracegate_validation.integrity.cases import Case, cases_in
 from tracegate_validation.integrity.effects import RAN, Effects
 from tracegate_validation.integrity.losses import Comparison, Successors
-from tracegate_validation.integrity.modules import words
+from tracegate_validation.integrity.modules import conftests_above, words
 from tracegate_validation.integrity.names import Side
 from tracegate_validation.integrity.product import Product
 from tracegate_validation.integrity.sides import Sides
 from tracegate_validation.integrity.terms import within
-from tracegate_validation.pytest_settings import upwards
 
 
 class Suite:
@@ -23,7 +21,7 @@ class Suite:
         self.effects = effects
         self.old = Side(sides.old, product, sides.is_test, is_base=True)
         self.new = Side(sides.new, product, sides.is_test)
-        self.changed = [file.path for file in sides.changed if file.path.endswith(".py") and sides.is_test(file.path)]
+        self.changed = sides.changed_tests
 
     @cached_property
     def comparisons(self) -> list[Comparison]:
@@ -38,7 +36,7 @@ class Suite:
     def _cases(self, side: Side, affected: dict[str, Affected]) -> Iterator[Case]:
         for path in sorted(filter(self._is_collected, affected)):
             if module := side.modules.get(path):
-                yield from cases_in(module, side, self.sides.settings, affected[path].includes)
+                yield from cases_in(module, side, self.sides.settings, affected[path])
 
     def _is_collected(self, path: str) -> bool:
         return path in self.effects.files or (self.sides.is_searched(path) and self.sides.is_test_module(path))
@@ -47,28 +45,25 @@ class Suite:
     def skipped_near_product(self) -> list[Case]:
         """The base's tests that did not run in full, and whose skips name something that the product changed."""
         names = self.product.changed_names
-        paths = sorted({test_id.partition("::")[0] for test_id in self._skipped}) if names else []
+        paths = sorted({test_id.partition("::")[0] for test_id in self.effects.skipped}) if names else []
         cases = (case for path in paths for case in self._skipped_in(path, names))
         return [case for case in cases if not names.isdisjoint(term.name for term in within(*case.stops))]
 
     def _skipped_in(self, path: str, names: set[str]) -> Iterator[Case]:
+        if self._is_near(path, names) and (module := self.sides.old.get(path)):
+            skipped = {test_id.rpartition("::")[2] for test_id in self.effects.skipped}
+            cases = cases_in(module, self.old, self.sides.settings, Affected(skipped))
+            yield from (case for case in cases if case.id in self.effects.skipped)
+
+    def _is_near(self, path: str, names: set[str]) -> bool:
+        """Whether the test file, or a conftest.py above it, has one of the names."""
         texts = self.sides.test_texts
-        around = [path, *(posixpath.join(folder, "conftest.py") for folder in upwards(posixpath.dirname(path)))]
-        is_near = path in texts and any(names & words(texts.get(each, "")) for each in around)
-        if is_near and (module := self.sides.old.get(path)):
-            yield from cases_in(module, self.old, self.sides.settings, partial(self._is_skipped, path))
-
-    @cached_property
-    def _skipped(self) -> set[str]:
-        return {test_id for test_id in self.effects.outcomes if not self.effects.ran_in_full(test_id)}
-
-    def _is_skipped(self, *names: str) -> bool:
-        return "::".join(names) in self._skipped
+        return path in texts and any(names & words(texts.get(each, "")) for each in (path, *conftests_above(path)))
 
     @cached_property
     def skipped_rows_run_on_base(self) -> dict[str, int]:
         """For the suspect ones among the skipped tests, how many rows run with all Python as it was."""
         cases = (*(each.old for each in self.comparisons), *self.skipped_near_product)
-        tests = sorted({case.id for case in cases} & self._skipped)
+        tests = sorted({case.id for case in cases} & self.effects.skipped)
         outcomes = self.effects.with_old((file.path for file in self.sides.changed if file.path.endswith(".py")), tests)
         return {test: sum(outcome in RAN for outcome in rows) for test, rows in (outcomes or {}).items()}

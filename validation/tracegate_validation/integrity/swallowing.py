@@ -1,24 +1,44 @@
 """Code that can keep an error from failing the test."""
 
 import ast
+import re
 from collections.abc import Mapping, Sequence
 
-from tracegate_validation.integrity.modules import flattened
+from tracegate_validation.integrity.modules import flattened, words
 from tracegate_validation.integrity.terms import NONE, Term
 from tracegate_validation.statements import Function
 
 FAILING = ("raise", "pytest.fail(", "self.fail(", "assert False")
+EXCUSE = re.compile(r"(?i)\b(skip|xfail)\w*[.(]|SkipTest")
+# An `except` with one of these would catch the `assert False` that was meant to fail the test.
+CATCH_FAILURES = frozenset({"BaseException", "Exception", "AssertionError"})
 
 
 def swallowed_by(node: ast.Try | ast.TryStar, caught: Mapping[ast.ExceptHandler, Term]) -> list[Term]:
     """The kinds of error that get no further. NONE stands for every kind."""
     kinds = [kind for handler, kind in caught.items() if not _fails_again(handler)]
-    return [*kinds, NONE] if _can_leave(node.finalbody) else kinds
+    return [*kinds, NONE] if _can_leave(node.finalbody) or any(map(_excuses, node.finalbody)) else kinds
 
 
 def _fails_again(handler: ast.ExceptHandler) -> bool:
-    last = ast.unparse(handler.body[-1])
-    return last.startswith(FAILING) and "skip" not in last.lower() and not _can_leave(handler.body)
+    is_excused = _excuses(handler) or _can_leave(handler.body)
+    return ast.unparse(handler.body[-1]).startswith(FAILING) and not is_excused
+
+
+def _excuses(node: ast.AST) -> bool:
+    return bool(EXCUSE.search(ast.unparse(node)))
+
+
+def must_raise(node: ast.Try | ast.TryStar) -> list[ast.stmt]:
+    """The statements that have to raise, if this is `pytest.raises` written out."""
+    match node:
+        case ast.Try(handlers=[ast.ExceptHandler(type=ast.expr() as kinds, body=[ast.Pass()])], finalbody=[]):
+            *action, last = [*node.body, *node.orelse]
+            is_heard = len(node.orelse) == 1 or (
+                not node.orelse and CATCH_FAILURES.isdisjoint(words(ast.unparse(kinds)))
+            )
+            return action if is_heard and ast.unparse(last).startswith(("raise AssertionError", *FAILING[1:])) else []
+    return []
 
 
 def _can_leave(block: Sequence[ast.stmt]) -> bool:

@@ -6,6 +6,7 @@ from typing import Any
 
 SEQUENCES = frozenset({"List", "Tuple", "Set"})
 MAX_ROWS = 5000
+MAX_RANGE = 20
 CONTAINERS = SEQUENCES | {"Dict"}
 
 
@@ -47,6 +48,10 @@ class Term:
         if self.kind == "call":
             return self.parts[0].dotted
         return self.label if self.kind == "outer" else ""
+
+    @property
+    def calls_product(self) -> bool:
+        return self.kind == "call" and self.parts[0].is_product
 
     @property
     def text(self) -> str:
@@ -105,7 +110,9 @@ def elements(term: Term) -> list[Term] | None:
         return [pair.parts[0] for pair in term.parts]
     if term.kind != "call":
         return None
-    return _dict_view(term.parts[0]) if term.parts[0].kind == "attr" else _wrapped_elements(term)
+    if term.parts[0].kind == "attr":
+        return _dict_view(term.parts[0])
+    return _range(term) if term.dotted == "range" else _wrapped_elements(term)
 
 
 def _dict_view(method: Term) -> list[Term] | None:
@@ -115,6 +122,14 @@ def _dict_view(method: Term) -> list[Term] | None:
     pairs = list(table.parts)
     views = {"items": pairs, "keys": [pair.parts[0] for pair in pairs], "values": [pair.parts[1] for pair in pairs]}
     return views.get(method.label)
+
+
+def _range(term: Term) -> list[Term] | None:
+    try:
+        numbers = range(*(arg.payload for arg in term.args))
+        return list(map(const, numbers)) if len(numbers) <= MAX_RANGE else None
+    except (TypeError, ValueError, OverflowError):
+        return None
 
 
 def _wrapped_elements(term: Term) -> list[Term] | None:

@@ -1,72 +1,43 @@
 """Whether new claims plainly imply an old one."""
 
 import builtins
-import operator
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from typing import Any
 
 from tracegate_validation.integrity.claims import comparison
+from tracegate_validation.integrity.literals import UNKNOWN, follows_from_values
 from tracegate_validation.integrity.product import Product
 from tracegate_validation.integrity.terms import NONE, Term, call, const, outer, within
 
-OPERATIONS: dict[str, Callable[..., Any]] = {
-    "Eq": operator.eq,
-    "NotEq": operator.ne,
-    "Lt": operator.lt,
-    "LtE": operator.le,
-    "In": lambda part, whole: part in whole,
-    "NotIn": lambda part, whole: part not in whole,
-    "IsNot": lambda left, right: type(left) is not type(right) or left != right,
-    "Not": operator.not_,
-    "Or": lambda *values: any(values),
-    "Sub": operator.sub,
-    "item": operator.getitem,
-    "List": lambda *values: list(values),
-    "Tuple": lambda *values: values,
-    "Set": lambda *values: set(values),
-    "Dict": lambda *pairs: dict(pairs),
-}
-PURE_BUILTINS = frozenset("abs bool dict float int isinstance len list round set sorted str sum tuple type".split())  # noqa: SIM905
-PURE_METHODS = frozenset({"startswith", "endswith", "lower", "upper", "strip", "count", "keys", "values", "get"})
-UNKNOWN = (LookupError, TypeError, ValueError, AttributeError, ArithmeticError)
-
 
 def implied(old: Term, claims: Iterable[Term], product: Product) -> bool:
-    claims = list(claims)
+    claims = [each for claim in claims for each in (claim, *_consequences(claim))]
     if old.kind == "Or" and any(implied(part, claims, product) for part in old.parts):
         return True
-    return _follows_from_values(old, claims) or any(_is_tighter(new, old, product) for new in claims)
+    return follows_from_values(old, claims) or any(_is_tighter(new, old, product) for new in claims)
 
 
-def _follows_from_values(old: Term, claims: list[Term]) -> bool:
-    """`x == 12` gives `x` a value, with which `x > 0` can be worked out."""
-    known = {}
-    for claim in claims:
-        if claim.kind in {"Eq", "Is"}:
-            for subject, expected in (claim.parts, claim.parts[::-1]):
-                if _is_literal(expected) and not _is_literal(subject):
-                    known[subject] = expected
-    try:
-        return not known.keys().isdisjoint(within(old)) and bool(_value(old, known))
-    except UNKNOWN:
-        return False
+def _consequences(claim: Term) -> Iterator[Term]:
+    """The bounds that `approx` sets, and the text that `match` finds."""
+    if claim.kind == "raises" and (text := _plain_pattern(claim.parts[2])):
+        error = Term("attr", Term("error", claim.parts[0]), label="value")
+        yield Term("In", text, call(outer("str"), [error]))
+    for subject, near in (claim.parts, claim.parts[::-1]) if claim.kind == "Eq" else ():
+        if near.dotted == "pytest.approx" and near.args:
+            yield from _bounds(subject, near.args[0].payload, *(each.payload for each in _tolerances(near)))
 
 
-def _is_literal(term: Term) -> bool:
-    return term.kind == "const" or (term.kind in {"List", "Tuple", "Set", "Dict"} and all(map(_is_literal, term.parts)))
+def _plain_pattern(pattern: Term) -> Term | None:
+    if pattern.dotted == "re.escape":
+        return pattern.argument(0, "pattern")
+    return pattern if pattern.text and set(pattern.text).isdisjoint(".^$*+?{}[]|()\\") else None
 
 
-def _value(term: Term, known: dict[Term, Term]) -> Any:
-    """Raises one of UNKNOWN if it cannot be worked out."""
-    term = known.get(term, term)
-    if term.kind == "const":
-        return term.payload
-    if term.kind == "outer" and term.label in PURE_BUILTINS:
-        return getattr(builtins, term.label)
-    if term.kind == "attr" and term.label in PURE_METHODS:
-        return getattr(_value(term.parts[0], known), term.label)
-    operation = operator.call if term.kind == "call" else OPERATIONS[term.kind]
-    return operation(*(_value(part, known) for part in term.parts))
+def _bounds(subject: Term, centre: Any, relative: Any, absolute: Any) -> Iterator[Term]:
+    with suppress(*UNKNOWN):
+        reach = max(abs(centre) * relative, absolute)
+        yield from (Term("LtE", const(centre - reach), subject), Term("LtE", subject, const(centre + reach)))
 
 
 def _is_tighter(new: Term, old: Term, product: Product) -> bool:
@@ -93,7 +64,7 @@ def _exceeds_zero(new: Term, subject: Term) -> bool:
     lengths = [part for part in new.parts if part.dotted == "len" and part.args == [subject]]
     for measure in (subject, *lengths):
         positive = Term("Lt", const(0), measure)
-        if new == positive or _narrows_bound(new, positive) or _follows_from_values(positive, [new]):
+        if new == positive or _narrows_bound(new, positive) or follows_from_values(positive, [new]):
             return True
     return False
 
@@ -111,9 +82,20 @@ def _shows_presence(new: Term, old: Term) -> bool:
 def _uses(claim: Term, subject: Term) -> bool:
     """Whether the claim would raise or fail if `subject` were None."""
     if subject not in claim.parts:
-        return any(part.kind in {"attr", "item"} and part.parts[0] == subject for part in claim.parts)
+        return any(_looks_into(part, subject) for part in claim.parts)
     instances = [part for part in claim.parts if part.kind == "call" and part.name[:1].isupper()]
     return claim.kind in {"Lt", "LtE"} or (claim.kind == "Eq" and bool(set(instances) - {subject}))
+
+
+def _looks_into(term: Term, subject: Term) -> bool:
+    return (term.kind in {"attr", "item"} and term.parts[0] == subject) or term == call(outer("len"), [subject])
+
+
+def _excludes(new: Term, old: Term) -> bool:
+    """`old` is `a != b`."""
+    return any(
+        new == less or _narrows_bound(new, less) for less in (Term("Lt", *old.parts), Term("Lt", *old.parts[::-1]))
+    )
 
 
 def _narrows_bound(new: Term, old: Term) -> bool:
@@ -186,10 +168,20 @@ def _alternatives(term: Term) -> set[Term]:
 
 def _expects_more(new: Term, old: Term, product: Product) -> bool:
     (action, kinds, pattern, check), (old_action, old_kinds, old_pattern, old_check) = new.parts, old.parts
-    if action != old_action or old_check not in (NONE, check) or not _matches_less(pattern, old_pattern):
+    if (
+        not _is_narrower_action(action, old_action)
+        or old_check not in (NONE, check)
+        or not _matches_less(pattern, old_pattern)
+    ):
         return False
     allowed = _alternatives(old_kinds)
     return all(any(_is_subclass(kind, wide, product) for wide in allowed) for kind in _alternatives(kinds))
+
+
+def _is_narrower_action(new: Term, old: Term) -> bool:
+    """What only prepared the call may move out of the block."""
+    moved, kept = old.parts[: -len(new.parts)], old.parts[-len(new.parts) :]
+    return kept == new.parts and set(moved) <= set(within(new))
 
 
 def _matches_less(new: Term, old: Term) -> bool:
@@ -210,6 +202,7 @@ def _is_subclass(kind: Term, wide: Term, product: Product) -> bool:
 
 RULES: dict[str, Callable[[Term, Term], bool]] = {
     "Eq": _narrows_equality,
+    "NotEq": _excludes,
     "Lt": _narrows_bound,
     "LtE": _narrows_bound,
     "In": _narrows_membership,

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from tracegate_validation.integrity.claims import atoms
+from tracegate_validation.integrity.claims import FAILURE, OPPOSITES, atoms, negation
 from tracegate_validation.integrity.modules import Module
 from tracegate_validation.integrity.terms import Term, const, unordered
 from tracegate_validation.statements import Function
@@ -15,6 +15,7 @@ MAX_STEPS = 200_000
 NEVER = const(False)
 # It guards the assertions of a function that the test hands to other code, which may or may not call it.
 DEFERRED = Term("deferred")
+CONDITIONS = frozenset({*OPPOSITES, "Lt", "LtE", "Not", "Or", "call"})
 
 
 class TooLongError(Exception):
@@ -25,7 +26,7 @@ class TooLongError(Exception):
 class State:
     # What must hold for a failure here to fail the test.
     guards: frozenset[Term] = frozenset()
-    # The ways out that were passed on the way here, each labelled Return, Break or Continue.
+    # The ways out that were passed on the way here, each labelled Return, Break, Continue or Doubt.
     exits: frozenset[Term] = frozenset()
     # The skips and expected failures in force: labelled `skip` or `xfail`, with their conditions as parts.
     stops: frozenset[Term] = frozenset()
@@ -94,6 +95,9 @@ class Trace:
         self.called: set[ast.AST] = set()
         # Every skip or expected failure that it meets, in any row.
         self.stops: frozenset[Term] = frozenset()
+        # The bare calls that its fixtures and its set-up and tear-down methods make.
+        self.set_up: set[Check] = set()
+        self.is_setting_up = True
         self.place: tuple[Module, ast.stmt] | None = None
         # Under a `pytest.raises`, what the statements there do.
         self.action: list[Term] | None = None
@@ -106,10 +110,22 @@ class Trace:
             raise TooLongError
 
     def check(self, claim: Term) -> None:
+        state = self.state
+        if claim == FAILURE and self.objects_to_product:
+            [objection] = state.guards
+            claim, state = negation(objection), replace(state, guards=frozenset())
         is_vacuous = claim.kind == "const" and claim.payload
         if self.place and not is_vacuous:
             for atom in atoms(claim):
-                self.checks.setdefault(Check(atom, self.state), self.place)
+                self.checks.setdefault(Check(atom, state), self.place)
+        if claim.kind == "runs" and self.is_setting_up:
+            self.set_up.add(Check(claim, state))
+
+    @property
+    def objects_to_product(self) -> bool:
+        """Whether we are under a lone `if` about the product, where failing is another way to write `assert`."""
+        guards = self.state.guards
+        return len(guards) == 1 and all(guard.is_product and guard.kind in CONDITIONS for guard in guards)
 
     def did(self, term: Term) -> None:
         if self.action is not None:
