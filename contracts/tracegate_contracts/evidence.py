@@ -8,6 +8,7 @@ from typing import Self
 from tracegate_contracts.change import Change
 from tracegate_contracts.errors import UnmeasurableError
 from tracegate_contracts.model import Model
+from tracegate_contracts.verdict import Verdict
 
 
 class Gap(Model):
@@ -181,6 +182,32 @@ class MandatedWork(Model):
     lacking: tuple[tuple[str, str], ...] = ()
 
 
+class Remark(Model):
+    """One of a validator's findings, in its own words. What it left out is empty."""
+
+    code: str = ""
+    path: str | None = None
+    line: int | None = None
+    reason: str = ""
+    evidence: str = ""
+    remedy: str = ""
+
+
+class Answer(Model):
+    verdict: Verdict
+    confidence: float | None = None
+    remarks: tuple[Remark, ...] = ()
+
+
+class ValidatorRun(Model):
+    """What a validator said, or why it said nothing that counts."""
+
+    name: str
+    answer: Answer | None = None
+    # Not among the evidence's gaps, since it means nothing to a policy without this validator.
+    trouble: Gap | None = None
+
+
 class Evidence(Model):
     """`None` stands for "not measured", and never passes."""
 
@@ -194,6 +221,7 @@ class Evidence(Model):
     # The project's folder, which the policy's patterns are relative to.
     folder: str = ""
     mandate: MandatedWork | None = None
+    validators: tuple[ValidatorRun, ...] = ()
 
     def adding(self, *gaps: Gap, **measured: object) -> Self:
         return self.model_copy(update={**measured, "gaps": (*self.gaps, *gaps)})

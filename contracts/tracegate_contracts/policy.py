@@ -77,6 +77,8 @@ class Validator(Section):
     paths: tuple[str, ...] = ()
     timeout: Duration = 5 * 60.0
     min_confidence: Share = 0.0
+    # Beyond the script that its command names: what else decides its answer, such as its settings.
+    own_files: tuple[str, ...] = ()
 
 
 class Policy(Section):

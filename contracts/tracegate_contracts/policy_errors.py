@@ -1,9 +1,10 @@
 """Validation of a policy's table, with messages that name the key and the cure."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from difflib import get_close_matches
 from typing import Any
 
+from pathspec import GitIgnoreSpec
 from pydantic import ValidationError
 
 from tracegate_contracts.errors import UsageError
@@ -23,7 +24,7 @@ def validate_policy(table: Mapping[str, Any], origin: str) -> Policy:
     except ValidationError as error:
         faults = [_explain(fault) for fault in error.errors()]
     else:
-        faults = _unknown_invariants(policy)
+        faults = [*_unknown_invariants(policy), *_faulty_validators(policy)]
     if faults:
         raise UsageError(f"The policy in {origin} is invalid:\n" + "\n".join(f"  {fault}" for fault in faults))
     return policy
@@ -52,6 +53,22 @@ def _unknown_invariants(policy: Policy) -> list[str]:
         for name in policy.hard
         if name not in known
     ]
+
+
+def _faulty_validators(policy: Policy) -> Iterator[str]:
+    taken = set(BUILT_IN_INVARIANTS)
+    for validator in policy.validators:
+        name = validator.name
+        if name in taken:
+            yield f"validators.name: there is already an invariant {name!r}; choose another name"
+        taken.add(name)
+        if validator.min_confidence and validator.reads == "exit-status":
+            yield f"validators.min-confidence: an exit status states no confidence; take the key out of {name!r}"
+        for pattern in (*validator.paths, *validator.own_files):
+            try:
+                GitIgnoreSpec.from_lines([pattern])
+            except ValueError:
+                yield f"validators: {pattern!r}, in {name!r}, is no gitignore pattern"
 
 
 def _nearest(word: str, known: Iterable[str]) -> str:

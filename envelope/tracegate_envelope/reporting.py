@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from tracegate_contracts.change import Change, Kind
 from tracegate_contracts.decision import decide
-from tracegate_contracts.evidence import Evidence, Suite, Symbol
+from tracegate_contracts.evidence import Evidence, Suite, Symbol, ValidatorRun
 from tracegate_contracts.model import short_id
 from tracegate_contracts.policy import Policy
-from tracegate_contracts.report import ChangeSummary, Report, SuiteSummary, SymbolSummary
+from tracegate_contracts.report import ChangeSummary, Report, SuiteSummary, SymbolSummary, ValidatorSummary
 from tracegate_contracts.verdict import Finding, Judgment, Verdict
 
 SUPPLIED = {
@@ -51,6 +51,7 @@ def build_report(
         symbols=tuple(map(_symbol, evidence.symbols or ())),
         findings=tuple(sorted(judgment.findings, key=_urgency)),
         mutants=evidence.mutants,
+        validators=tuple(map(_validator, evidence.validators)),
         notes=(*notes, *_notes(change, judgment, policy)),
         supplied=tuple(supplied or ()),
     )
@@ -72,6 +73,11 @@ def _symbol(symbol: Symbol) -> SymbolSummary:
         coverage=None if symbol.coverage is None else float(symbol.coverage.share),
         crap=None if symbol.crap is None else float(symbol.crap),
     )
+
+
+def _validator(run: ValidatorRun) -> ValidatorSummary:
+    verdict, confidence = (run.answer.verdict, run.answer.confidence) if run.answer else (None, None)
+    return ValidatorSummary(name=run.name, verdict=verdict, confidence=confidence)
 
 
 def _notes(change: Change, judgment: Judgment, policy: Policy) -> Iterator[str]:

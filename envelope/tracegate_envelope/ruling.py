@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from tracegate_contracts.decision import Situation, decide
 from tracegate_contracts.evidence import Evidence
+from tracegate_contracts.patterns import paths_in
 from tracegate_contracts.policy import Policy
 from tracegate_contracts.record import Entry
 from tracegate_contracts.refusal import LedgerError
@@ -15,7 +16,6 @@ from tracegate_contracts.verdict import Verdict
 from tracegate_envelope import clock, queue
 from tracegate_envelope.cases import Case, CaseState, case_entry, cause_of, outline, subject_of
 from tracegate_envelope.explaining import Ruling, explained
-from tracegate_envelope.invariants.zones import paths_in
 from tracegate_envelope.ledger import Ledger
 from tracegate_envelope.ledger.book import Book
 from tracegate_envelope.policy_log import note_policy

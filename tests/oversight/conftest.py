@@ -11,5 +11,5 @@ __all__ = ["found", "keys", "office"]
 def calendar(monkeypatch):
     calendar = Calendar()
     monkeypatch.setattr(clock, "now", calendar.now)
-    monkeypatch.setattr(gathering, "measure", marked)
+    monkeypatch.setattr(gathering, "recalled_or_measured", marked)
     return calendar

@@ -55,8 +55,8 @@ def _foreign(checkout: Checkout) -> Iterator[Gap]:
                 reason=f"{file.path} is code that the gate cannot measure.",
                 evidence="The gate measures the project's own .py files. This is another language, a program, "
                 "a submodule, or a link to code that is not judged.",
-                remedy="Have a person review it. If other checks cover such files, name them under `exclude` "
-                "in the base's policy.",
+                remedy="Have a person review it. If other checks cover such files, list those as a validator "
+                "with these `paths`, or name the files under `exclude`, in the base's policy.",
                 path=file.path,
             )
 

@@ -2,12 +2,21 @@
 
 from collections.abc import Callable, Iterable, Iterator
 
-from tracegate_contracts.evidence import Evidence, Gap
-from tracegate_contracts.model import short_id
+from tracegate_contracts.evidence import Evidence
 from tracegate_contracts.policy import Policy
-from tracegate_contracts.verdict import Finding, Judgment, Verdict
-from tracegate_envelope.invariants import coverage, crap, discrimination, duplication, integrity, mandate, tests, zones
-from tracegate_envelope.invariants.unmeasured import NOT_MEASURED
+from tracegate_contracts.verdict import Finding, Judgment
+from tracegate_envelope.invariants import (
+    coverage,
+    crap,
+    discrimination,
+    duplication,
+    integrity,
+    mandate,
+    tests,
+    validators,
+    zones,
+)
+from tracegate_envelope.invariants.unmeasured import NOT_MEASURED, unknown
 
 INVARIANTS: dict[str, Callable[[Evidence, Policy], Iterable[Finding]]] = {
     "tests": tests.findings,
@@ -22,15 +31,17 @@ CONDITIONAL = {"mandate": mandate, "zones": zones}
 
 
 def judge(evidence: Evidence, policy: Policy) -> Judgment:
+    evidence = validators.with_wider_domain(evidence, policy)
     conditional = (name for name, invariant in CONDITIONAL.items() if invariant.in_force(evidence, policy))
-    names = dict.fromkeys([*INVARIANTS, *conditional, *(name for gap in evidence.gaps for name in gap.invariants)])
+    lacking = (name for gap in evidence.gaps for name in gap.invariants)
+    names = dict.fromkeys([*INVARIANTS, *conditional, *validators.in_force(policy), *lacking])
     findings = [finding for name in names for finding in _findings(name, evidence, policy)]
     return Judgment(in_force=tuple(names), findings=tuple(findings))
 
 
 def _findings(name: str, evidence: Evidence, policy: Policy) -> Iterator[Finding]:
     gaps = [gap for gap in evidence.gaps if name in gap.invariants]
-    yield from (_unknown(name, gap) for gap in gaps)
+    yield from (unknown(name, gap) for gap in gaps)
     for finding in _judged(name, evidence, policy):
         # A gap says why there is no figure, which is more use than hearing that there is none.
         if finding.code != NOT_MEASURED or not any(gap.path in {None, finding.path} for gap in gaps):
@@ -41,13 +52,6 @@ def _judged(name: str, evidence: Evidence, policy: Policy) -> Iterable[Finding]:
     if name in CONDITIONAL:
         found: Iterable[Finding] = CONDITIONAL[name].findings(evidence, policy)
         return found
+    if validator := validators.in_force(policy).get(name):
+        return validators.findings(validator, evidence)
     return INVARIANTS[name](evidence, policy) if name in INVARIANTS and not evidence.change.empty else ()
-
-
-def _unknown(invariant: str, gap: Gap) -> Finding:
-    return Finding(
-        id=short_id(invariant, gap.code, gap.path),
-        invariant=invariant,
-        verdict=Verdict.UNDETERMINED,
-        **gap.model_dump(exclude={"invariants"}),
-    )

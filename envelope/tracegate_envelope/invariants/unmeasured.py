@@ -1,6 +1,6 @@
 """No evidence, no PASS."""
 
-from tracegate_contracts.evidence import Symbol
+from tracegate_contracts.evidence import Gap, Symbol
 from tracegate_contracts.model import short_id
 from tracegate_contracts.verdict import Finding, Verdict
 
@@ -19,4 +19,13 @@ def not_measured(invariant: str, symbol: Symbol | None = None) -> Finding:
         reason=f"There is no result for {invariant}" + (f" of {symbol.name}." if symbol else "."),
         evidence="The check ended before it was measured.",
         remedy="Mend the other findings, and check again.",
+    )
+
+
+def unknown(invariant: str, gap: Gap) -> Finding:
+    return Finding(
+        id=short_id(invariant, gap.code, gap.path),
+        invariant=invariant,
+        verdict=Verdict.UNDETERMINED,
+        **gap.model_dump(exclude={"invariants"}),
     )

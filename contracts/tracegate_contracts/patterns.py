@@ -1,0 +1,22 @@
+"""The changed files that a policy's gitignore-style patterns name."""
+
+from collections.abc import Sequence
+
+from pathspec import GitIgnoreSpec
+
+from tracegate_contracts.change import Kind
+from tracegate_contracts.evidence import Evidence
+from tracegate_contracts.policy import Validator
+
+
+def paths_in(patterns: Sequence[str], evidence: Evidence) -> list[str]:
+    """Excluded files count too: `exclude` says what is not measured, and a zone says what people must see."""
+    if not patterns:
+        return []
+    spec, prefix = GitIgnoreSpec.from_lines(patterns), f"{evidence.folder}/" if evidence.folder else ""
+    inside = (file.path for file in evidence.change.files if file.kind is not Kind.OUTSIDE)
+    return [path for path in inside if spec.match_file(path.removeprefix(prefix))]
+
+
+def judged_by(validator: Validator, evidence: Evidence) -> list[str]:
+    return paths_in(validator.paths or ["*"], evidence)

@@ -1,0 +1,3 @@
+from oversight.conftest import calendar, found, keys
+
+__all__ = ["calendar", "found", "keys"]
