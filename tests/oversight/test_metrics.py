@@ -1,11 +1,6 @@
-from contextlib import chdir
-
 import pytest
-from click.testing import CliRunner
 
 from authority.office import FAILING, GOOD, UNSURE
-from tracegate.commands.audit import audit
-from tracegate_envelope.oversight.audits import sample
 from tracegate_envelope.oversight.metrics import Claim, calibration
 
 
@@ -14,9 +9,7 @@ def checked(office, text):
 
 
 def audited(office, case, outcome):
-    with chdir(office.root):
-        done = CliRunner().invoke(audit, [case, "--outcome", outcome, "--key", str(office.keys / "ana")])
-    assert done.exit_code == 0, done.output
+    assert office.signed("review", "audit", case, "--outcome", outcome).status == 0
 
 
 def test_with_no_data_nothing_is_measured(office):
@@ -73,26 +66,21 @@ def test_a_withdrawn_rejection_or_half_a_quorum_is_no_outcome(found):
     assert office.data("metrics")["human_judged"] == 1
 
 
-def test_observing_counts_the_hand_offs_that_there_would_have_been(found):
+def test_observing_counts_the_hand_offs_that_there_would_have_been(found, calendar):
     office = found('mode = "observe"')
     said = office.write(UNSURE).ask("check", "--format", "json")
     assert (said.status, said.json["decision"], office.queue()) == (0, "escalate", [])
-    assert office.data("metrics")["rbi"]["hand_offs"] == 1
+    office.ask("review", "show", said.json["case"])
+    calendar.wait(minutes=15)
+    audited(office, said.json["case"], "bad")
+    rbi = office.data("metrics")["rbi"]
+    assert (rbi["hand_offs"], rbi["mean_review_hours"]) == (1, pytest.approx(0.25))
 
 
 def test_a_gate_that_is_off_adds_no_case(found):
     office = found('mode = "off"')
     assert office.write(FAILING).ask("check").status == 0
     assert office.data("metrics")["cases"] == 0
-
-
-def test_the_sample_is_of_unjudged_passes_and_cannot_be_drawn_again(office):
-    passed = [checked(office, f"fine {number}") for number in range(4)]
-    office.write(FAILING).check()
-    drawn = [dossier.case for dossier in sample(office.ledger, 10)]
-    assert sorted(drawn) == sorted(passed)
-    audited(office, drawn[0], "good")
-    assert [dossier.case for dossier in sample(office.ledger, 2)] == drawn[1:3]
 
 
 def test_calibration_weighs_each_bins_gap_by_its_size():

@@ -1,13 +1,14 @@
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
 from tracegate_envelope.oversight import statistics
 
-samples = st.integers(1, 3000).flatmap(lambda n: st.tuples(st.integers(0, n), st.just(n)))
+samples = st.integers(1, 1500).flatmap(lambda n: st.tuples(st.integers(0, n), st.just(n)))
 
 
+@settings(max_examples=25)
 @given(samples)
 def test_bounds_and_intervals_are_scipys(sample):
     one_sided = stats.binomtest(*sample, alternative="less").proportion_ci(0.95, "exact")

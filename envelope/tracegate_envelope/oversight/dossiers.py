@@ -75,7 +75,7 @@ class Dossier:
     @property
     def review_hours(self) -> float | None:
         """Each reviewer's time from first look to decision, added up. None if no decision followed a look."""
-        decided = {record.actor: _decided_at(record) for record in reversed(self.of(*REVIEWED))}
+        decided = {record.actor: _decided_at(record) for record in reversed(self.of(*REVIEWED) or self.of(AUDITED))}
         starts = ((self._first_look(reviewer, decided), end) for reviewer, end in decided.items())
         spans = [(end - start).total_seconds() / 3600 for start, end in starts if start and start <= end]
         return sum(spans) if spans else None
@@ -113,4 +113,5 @@ def _was_measured(dossier: Dossier) -> bool:
 
 def _decided_at(record: Record) -> datetime:
     """A review that came as a file was given before it was recorded."""
-    return datetime.fromisoformat(record.details["review"]["time"])
+    review = record.details.get("review")
+    return datetime.fromisoformat(review["time"]) if review else record.time

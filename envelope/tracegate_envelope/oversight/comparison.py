@@ -1,0 +1,141 @@
+"""Two policies, paired case by case against human outcomes."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import Literal, NamedTuple
+
+from tracegate_contracts.model import short_id
+from tracegate_contracts.policy import Policy
+from tracegate_contracts.record import Entry
+from tracegate_contracts.refusal import RefusedError
+from tracegate_contracts.trials import Comparison, Side
+from tracegate_contracts.verdict import Verdict
+from tracegate_envelope import clock
+from tracegate_envelope.cases import written
+from tracegate_envelope.ledger import Ledger
+from tracegate_envelope.oversight.dossiers import Dossier, read_dossiers
+from tracegate_envelope.oversight.metrics import proportion
+from tracegate_envelope.oversight.rejudging import Skip, rejudge
+from tracegate_envelope.oversight.statistics import paired_bound, sign_test
+
+ONE_IN = 4
+UNSEALED = "unsealed"
+
+
+class Pair(NamedTuple):
+    case: str
+    good: bool
+    current: Verdict | Skip
+    candidate: Verdict | Skip
+
+    @property
+    def scored(self) -> bool:
+        return isinstance(self.current, Verdict) and isinstance(self.candidate, Verdict)
+
+    def is_right(self, said: Verdict | Skip) -> bool:
+        """To hand over a good change is a fault too, since it spends a reviewer's time."""
+        return (said is Verdict.PASS) == self.good
+
+    @property
+    def difference(self) -> int:
+        return self.is_right(self.candidate) - self.is_right(self.current)
+
+
+def compare(ledger: Ledger, current: Policy, candidate: Policy, final: bool = False, actor: str = "") -> Comparison:
+    """With `final` it reads the sealed quarter alone, and gives no result that the ledger does not hold."""
+    unsealed, sealed = split(read_dossiers(ledger))
+    with ledger.reading() as book:
+        earlier = len(book.recent(UNSEALED))
+    pairs = []
+    for dossier in sealed if final else unsealed:
+        case = dossier.stored(ledger)
+        pairs.append(Pair(dossier.case, bool(dossier.good), rejudge(case, current), rejudge(case, candidate)))
+    comparison = _scored(pairs, current, candidate, final=final, sealed=len(sealed), earlier_finals=earlier)
+    if final:
+        _record(ledger, comparison, candidate, actor)
+    return comparison
+
+
+def split(dossiers: Iterable[Dossier]) -> tuple[list[Dossier], list[Dossier]]:
+    """The open and the sealed cases. One of every four is sealed, in the order in which people first judged them.
+
+    That order never changes, so no case changes sides. A change that was checked under several policies counts once.
+    """
+    judged = sorted((each.first_judged.seq, each) for each in dossiers if each.first_judged)
+    newest = {dossier.check.change_digest: dossier for _, dossier in judged}
+    digests, sides = list(newest), dict[bool, list[Dossier]]({False: [], True: []})
+    for place, dossier in enumerate(newest.values()):
+        # Which of the four is left to chance, lest the seal fall in step with a habit.
+        chosen = int(short_id(digests[place - place % ONE_IN]), 16) % ONE_IN
+        if dossier.good is not None:
+            sides[place % ONE_IN == chosen].append(dossier)
+    return sides[False], sides[True]
+
+
+def _scored(pairs: Sequence[Pair], current: Policy, candidate: Policy, **facts: int) -> Comparison:
+    scored = [pair for pair in pairs if pair.scored]
+    won, lost = _cases(scored, difference=1), _cases(scored, difference=-1)
+    delta, error, bound = paired_bound([pair.difference for pair in scored]) if scored[1:] else (None, None, None)
+    # The margin is the current policy's, or a candidate could set its own bar.
+    margin = current.promotion.margin
+    return Comparison(
+        cases=len(pairs),
+        current=_side(current, pairs, [pair.current for pair in pairs]),
+        candidate=_side(candidate, pairs, [pair.candidate for pair in pairs]),
+        n=len(scored),
+        wins=len(won),
+        losses=len(lost),
+        ties=len(scored) - len(won) - len(lost),
+        p=sign_test(len(won), len(lost)),
+        delta=delta,
+        se=error,
+        lower_bound=bound,
+        margin=margin,
+        result=_result(bound, margin),
+        won=won,
+        lost=lost,
+        **facts,
+    )
+
+
+def _cases(pairs: Iterable[Pair], difference: int) -> tuple[str, ...]:
+    return tuple(pair.case for pair in pairs if pair.difference == difference)
+
+
+def _side(policy: Policy, pairs: Sequence[Pair], answers: Sequence[Verdict | Skip]) -> Side:
+    judged = zip(pairs, answers, strict=True)
+    wrong = Counter(pair.good for pair, said in judged if pair.scored and not pair.is_right(said))
+    return Side(
+        policy_version=policy.version,
+        skipped=proportion([isinstance(said, Skip) for said in answers]),
+        skips=Counter(said.value for said in answers if isinstance(said, Skip)),
+        wrong_allows=wrong[False],
+        wrong_blocks=wrong[True],
+    )
+
+
+def _result(bound: float | None, margin: float) -> Literal["superior", "non-inferior", "not shown", "not measured"]:
+    if bound is None:
+        return "not measured"
+    if bound > margin:
+        return "superior"
+    return "non-inferior" if bound >= -margin else "not shown"
+
+
+def _record(ledger: Ledger, comparison: Comparison, candidate: Policy, actor: str) -> None:
+    entry = Entry(
+        subject=f"candidate/{short_id(candidate.version, length=12)}",
+        transition=UNSEALED,
+        after=UNSEALED,
+        reason=f"The sealed cases were read for a candidate policy: {comparison.result} (n = {comparison.n}).",
+        actor=actor,
+        policy_version=candidate.version,
+        details={"policy": written(candidate), "comparison": comparison.model_dump(mode="json")},
+    )
+    with ledger.writing() as book:
+        if earlier := book.latest(entry.subject):
+            raise RefusedError(
+                f"The sealed cases were already read for this candidate, at {clock.shown(earlier.time)}, and are read "
+                f"only once for each. See that result with `tracegate ledger show --transition {UNSEALED}`."
+            )
+        book.append(entry)
