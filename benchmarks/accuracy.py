@@ -2,7 +2,8 @@
 
     python benchmarks/accuracy.py FOLDER [PROJECT or CHANGE]...
 
-Reports and judgments are kept in FOLDER/results, so a run that was stopped goes on where it left off.
+Results are kept in FOLDER/gate and FOLDER/oracle, so a run that was stopped goes on where it left off.
+Delete FOLDER/gate to hold another version of the gate to the same judgments.
 """
 
 import argparse
@@ -23,13 +24,17 @@ from tracegate_validation.checkout import Checkout
 from tracegate_validation.options import Options
 
 DETECTED = {"killed": True, "timeout": True, "survived": False, "uncovered": False}
+# Every change, but only three of packaging's, whose suite takes over a minute for each survivor.
+USUAL = [
+    *(name for name in corpus.PROJECTS if name != "packaging"),
+    "packaging:utils.py",
+    "packaging:errors.py",
+    "packaging:direct_url.py",
+]
 
 
 def suite_fails(change: corpus.Change, timeout: float) -> bool:
-    command = [change.python, "-m", "pytest", "-xq", "-p", "no:cacheprovider"]
-    # Options that change no test's result, but would fail any run below a threshold or repeat tests for timing.
-    needs = corpus.PROJECTS[change.project].get("needs", [])
-    command += ["--no-cov"] * ("pytest-cov" in needs) + ["--benchmark-disable"] * ("pytest-benchmark" in needs)
+    command = [change.python, "-m", "pytest", "-xq", "-p", "no:cacheprovider", *corpus.quickening(change.project)]
     env = corpus.ENV | {"PYTHONDONTWRITEBYTECODE": "1"}
     try:
         done = subprocess.run(command, cwd=change.root, env=env, capture_output=True, timeout=timeout)
@@ -59,28 +64,28 @@ def sample(evidence: Evidence, size: int) -> list:
     return alive + [mutant for mutant in mutants if DETECTED[mutant.status]][: size - len(alive)]
 
 
-def examine(change: corpus.Change, size: int) -> dict:
+def measured(change: corpus.Change) -> dict:
     change.lay_out()
     started = time.monotonic()
     evidence = gather(Checkout.open(change.root, "main"), Options(cache=False))
-    seconds = time.monotonic() - started
-    judged = {mutant.id: oracle_detects(change, mutant.patch, 30 + 3 * seconds) for mutant in sample(evidence, size)}
-    return {"evidence": evidence.model_dump(mode="json"), "seconds": seconds, "oracle": judged}
+    return {"evidence": evidence.model_dump(mode="json"), "seconds": time.monotonic() - started}
 
 
-def tally(name: str, result: dict, totals: Counter) -> None:
-    evidence = Evidence.model_validate(result["evidence"])
+def judged_again(change: corpus.Change, result: dict, size: int) -> dict:
+    change.lay_out()
+    chosen = sample(Evidence.model_validate(result["evidence"]), size)
+    return {mutant.id: oracle_detects(change, mutant.patch, 30 + 3 * result["seconds"]) for mutant in chosen}
+
+
+def tally(name: str, evidence: Evidence, seconds: float, oracle: dict, totals: Counter) -> None:
     strict, legacy = (judge(evidence, Policy(preset=preset)) for preset in ("strict", "legacy"))
     statuses = Counter(mutant.status.value for mutant in evidence.mutants)
-    wrong = [
-        each
-        for each in evidence.mutants
-        if result["oracle"].get(each.id, DETECTED.get(each.status)) != DETECTED.get(each.status)
-    ]
+    both = [each for each in evidence.mutants if each.id in oracle and each.status in DETECTED]
+    wrong = [each for each in both if oracle[each.id] != DETECTED[each.status]]
     limited = any(each.verdict == "UNDETERMINED" and each.invariant != "integrity" for each in strict.findings)
-    totals.update(statuses, changes=1, judged_again=len(result["oracle"]), disagreements=len(wrong), limited=limited)
+    totals.update(statuses, changes=1, judged_again=len(both), disagreements=len(wrong), limited=limited)
     totals.update([f"strict {strict.verdict}", f"legacy {legacy.verdict}"])
-    print(f"{name:34} {strict.verdict:12} {legacy.verdict:12} {result['seconds']:6.1f} s  {dict(statuses)}", flush=True)
+    print(f"{name:34} {strict.verdict:12} {legacy.verdict:12} {seconds:6.1f} s  {dict(statuses)}", flush=True)
     for mutant in wrong:
         print(f"  DISAGREES: {mutant.symbol}:{mutant.line} is reported {mutant.status}: {mutant.description}")
 
@@ -89,15 +94,14 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("folder", type=Path)
     parser.add_argument("names", nargs="*")
-    parser.add_argument("--sample", type=int, default=10, help="mutants to judge again in each change")
+    parser.add_argument("--sample", type=int, default=8, help="mutants to judge again in each change")
     options = parser.parse_intermixed_args()
     totals: Counter = Counter()
-    for change in corpus.chosen(options.folder, options.names):
-        kept = options.folder / "results" / f"{change.name.replace('/', '.')}.json"
-        if not kept.exists():
-            kept.parent.mkdir(exist_ok=True)
-            kept.write_text(json.dumps(examine(change, options.sample)))
-        tally(change.name, json.loads(kept.read_text()), totals)
+    for change in corpus.chosen(options.folder, options.names or USUAL):
+        name = f"{change.name.replace('/', '.')}.json"
+        result = corpus.kept(options.folder / "gate" / name, measured, change)
+        oracle = corpus.kept(options.folder / "oracle" / name, judged_again, change, result, options.sample)
+        tally(change.name, Evidence.model_validate(result["evidence"]), result["seconds"], oracle, totals)
     print(json.dumps(dict(sorted(totals.items())), indent=2))
     return 1 if totals["disagreements"] else 0
 

@@ -3,14 +3,17 @@
 Run it to download the projects into a folder and list their changes: python benchmarks/corpus.py FOLDER
 """
 
+import json
 import os
 import subprocess
 import sys
 import tarfile
 import tempfile
 import tomllib
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from tracegate_contracts.change import Kind
 from tracegate_validation.kinds import Kinds
@@ -68,12 +71,29 @@ def unpack(name: str, version: str, folder: Path) -> Path:
     return root
 
 
+def environment(name: str, root: Path, home: Path, *extras: str) -> None:
+    run(sys.executable, "-m", "venv", "--without-pip", home)
+    needs = ["pytest", *PROJECTS[name].get("needs", []), *extras]
+    run(sys.executable, "-m", "pip", "--python", home / "bin/python", "install", "-e", root, *needs)
+
+
+def quickening(name: str) -> list[str]:
+    """Options that change no test's result, but keep a run from failing a threshold or repeating tests for timing."""
+    needs = PROJECTS[name].get("needs", [])
+    return ["--no-cov"] * ("pytest-cov" in needs) + ["--benchmark-disable"] * ("pytest-benchmark" in needs)
+
+
+def kept(file: Path, make: Callable[..., object], *args: object) -> Any:
+    if not file.exists():
+        file.parent.mkdir(exist_ok=True)
+        file.write_text(json.dumps(make(*args)))
+    return json.loads(file.read_text())
+
+
 def install(name: str, root: Path) -> None:
     if (root / ".git/refs/tags/release").exists():
         return
-    run(sys.executable, "-m", "venv", "--without-pip", root / ".venv")
-    needs = ["pytest", *PROJECTS[name].get("needs", [])]
-    run(sys.executable, "-m", "pip", "--python", root / ".venv/bin/python", "install", "-e", root, *needs)
+    environment(name, root, root / ".venv")
     with (root / ".gitignore").open("a") as file:
         file.write(f"\n{IGNORED}")
     git(root, "init", "-q", "-b", "main")

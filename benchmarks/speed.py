@@ -1,0 +1,170 @@
+"""tracegate, plain pytest, mutmut and irradiate on the same real changes, taking turns.
+
+    python benchmarks/speed.py FOLDER [CHANGE]... [--rounds 3] [--chart FILE]
+
+Results are kept in FOLDER/speed, so a run that was stopped goes on where it left off.
+"""
+
+import argparse
+import json
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from contextlib import suppress
+from pathlib import Path
+from statistics import median
+
+import chart
+import corpus
+from peers import Tools
+
+TOOLS = ("pytest", "tracegate", "mutmut", "irradiate")
+PEERS = TOOLS[2:]
+TIME_LIMIT = 180
+# Changes to at most five symbols, from each project whose suite takes under a minute.
+IN_FUNCTIONS = [
+    *("h11:_readers.py", "cachetools:__init__.py", "itsdangerous:signer.py", "itsdangerous:timed.py"),
+    *("marshmallow:fields.py", "marshmallow:utils.py", "semver:cli.py", "boltons:cacheutils.py"),
+    *("boltons:iterutils.py", "humanize:filesize.py", "humanize:lists.py", "click:types.py", "click:utils.py"),
+]
+AT_IMPORT = ["inflection:__init__.py", "semver:version.py"]
+
+
+def timed(command: list[object], cwd: Path) -> dict:
+    """Peak memory is that of the largest single process."""
+    with tempfile.TemporaryFile() as output:
+        started = time.perf_counter()
+        process = subprocess.Popen(
+            list(map(str, command)),
+            cwd=cwd,
+            env=corpus.ENV,
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=output,
+            start_new_session=True,
+        )
+        timer = threading.Timer(TIME_LIMIT, os.killpg, [process.pid, signal.SIGKILL])
+        timer.start()
+        _, status, usage = os.wait4(process.pid, 0)
+        seconds = time.perf_counter() - started
+        timer.cancel()
+        process.returncode = status
+        with suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
+        output.seek(0)
+        return {
+            "seconds": seconds,
+            "megabytes": usage.ru_maxrss / 1024,
+            "printed": output.read().decode(errors="replace"),
+        }
+
+
+def one_run(tools: Tools, tool: str) -> dict:
+    with tools.configured(tool):
+        run = timed(tools.command(tool), tools.change.root)
+    printed = run.pop("printed")
+    run["statuses"] = tools.statuses(tool, printed) if run["seconds"] < TIME_LIMIT else {}
+    if tool in PEERS and not run["statuses"]:
+        run["failure"] = printed.strip()[-300:] if run["seconds"] < TIME_LIMIT else f"not done in {TIME_LIMIT} s"
+    return run | ({"verdict": json.loads(printed)["verdict"]} if tool == "tracegate" else {})
+
+
+def after_a_test_edit(tools: Tools, verdict: str) -> dict:
+    """A test is added to the file that is named after the changed one, or else to the first."""
+    root, stem = tools.change.root, Path(tools.change.path).stem.strip("_")
+    files = sorted(
+        file for file in root.glob("**/tests/**/test_*.py") if ".venv" not in file.parts and "mutants" not in file.parts
+    )
+    file = next((file for file in files if stem in file.name), files[0])
+    before = file.read_bytes()
+    file.write_bytes(before + b"\n\ndef test_one_more():\n    assert len('ab') == 2\n")
+    try:
+        return one_run(tools, "tracegate") if verdict == "FAIL" else {}
+    finally:
+        file.write_bytes(before)
+
+
+def one_round(tools: Tools, skipped: set[str]) -> dict:
+    runs = {"bare python": timed([tools.change.python, "-c", "pass"], tools.change.root)}
+    for tool in (tool for tool in TOOLS if tool not in skipped):
+        tools.forget()
+        runs[tool] = one_run(tools, tool)
+        if tool in {"tracegate", "irradiate"} and "failure" not in runs[tool]:
+            runs[f"{tool} again"] = one_run(tools, tool)
+        if tool == "tracegate" and (edited := after_a_test_edit(tools, runs[tool]["verdict"])):
+            runs["tracegate after a test edit"] = edited
+    return runs
+
+
+def measured(change: corpus.Change, rounds: int, without: set[str]) -> list[dict]:
+    tools = Tools(change)
+    tools.install()
+    change.lay_out()
+    timed([*tools.command("pytest"), "--collect-only"], change.root)  # for the bytecode
+    done: list[dict] = []
+    for _ in range(rounds):
+        failed = {tool for runs in done for tool, run in runs.items() if "failure" in run}
+        done.append(one_round(tools, failed | without))
+    return done
+
+
+def seconds(rounds: list[dict], name: str) -> float | None:
+    times = [runs[name]["seconds"] for runs in rounds if name in runs and "failure" not in runs[name]]
+    return median(times) if times else None
+
+
+def show(name: str, rounds: list[dict]) -> None:
+    print(f"\n{name}")
+    for tool, first in rounds[0].items():
+        times = [runs[tool]["seconds"] for runs in rounds if tool in runs]
+        outcome = f"FAILED: {first['failure']!r}" if "failure" in first else first.get("statuses") or ""
+        spread = f"({min(times):.2f} to {max(times):.2f})"
+        print(f"  {tool:28} {median(times):7.2f} s {spread:18} {first['megabytes']:4.0f} MB  {outcome}", flush=True)
+
+
+def ratios(results: dict, over: str, *under: str, slower_than: float = 0) -> str:
+    """Over the quickest of `under`, for the changes that have both."""
+    found = []
+    for rounds in results.values():
+        below = [time for name in under if (time := seconds(rounds, name))]
+        if below and (above := seconds(rounds, over)) and min(below) > slower_than:
+            found.append(above / min(below))
+    return f"{median(found):.2f} ({min(found):.2f} to {max(found):.2f}, n = {len(found)})" if found else "not measured"
+
+
+def summarise(results: dict) -> None:
+    at_import = {name: rounds for name, rounds in results.items() if name in AT_IMPORT}
+    print("\nMedian ratios of times")
+    print("  cold / pytest                ", ratios(results, "tracegate", "pytest"))
+    print("    import-time code alone     ", ratios(at_import, "tracegate", "pytest"))
+    print("  cold / the faster peer       ", ratios(results, "tracegate", *PEERS))
+    print("  repeat / bare python         ", ratios(results, "tracegate again", "bare python"))
+    print("  repeat / irradiate's repeat  ", ratios(results, "tracegate again", "irradiate again"))
+    print("  test edit / pytest over 5 s  ", ratios(results, "tracegate after a test edit", "pytest", slower_than=5))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("names", nargs="*", default=[*IN_FUNCTIONS, *AT_IMPORT])
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--without", action="append", default=[], choices=PEERS)
+    parser.add_argument("--chart", type=Path, help="write the times as an SVG file")
+    options = parser.parse_intermixed_args()
+    results = {}
+    for change in corpus.chosen(options.folder, options.names):
+        file = options.folder / "speed" / f"{change.name.replace('/', '.')}.json"
+        results[change.name] = corpus.kept(file, measured, change, options.rounds, set(options.without))
+        show(change.name, results[change.name])
+    summarise(results)
+    if options.chart:
+        times = {name: {tool: seconds(rounds, tool) for tool in TOOLS} for name, rounds in results.items()}
+        options.chart.write_text(chart.svg(times))
+
+
+if __name__ == "__main__":
+    sys.exit(main())
