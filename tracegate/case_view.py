@@ -91,14 +91,20 @@ def reviews(opened: Opened, viewer: str) -> list[str]:
     return [HIDDEN] if opened.hides_reviews_from(viewer) else list(map(describe, opened.tally.summaries))
 
 
-def choices(opened: Opened, viewer: str) -> Iterator[Outcome]:
-    report = opened.case.report
-    if not (beyond_review(report, opened.case.policy) or opened.tally.reviewed):
-        yield Outcome.OVERRIDDEN if report.verdict is Verdict.FAIL else Outcome.APPROVED
-    if report.change.known:
-        yield Outcome.REJECTED
-    if opened.tally.rejecting and not opened.hides_reviews_from(viewer):
-        yield Outcome.WITHDRAWN
+def choices(opened: Opened, viewer: str) -> list[Outcome]:
+    """What it would make sense for the viewer to do next."""
+    report, policy = opened.case.report, opened.case.policy
+    if opened.rejections_by(viewer):
+        return [Outcome.WITHDRAWN]
+    permit = Outcome.OVERRIDDEN if report.verdict is Verdict.FAIL else Outcome.APPROVED
+    # Whoever looks without a key may be anyone.
+    is_unknown = policy.reviewers and viewer not in policy.reviewers
+    offered = {
+        permit: not (beyond_review(report, policy) or opened.tally.reviewed),
+        Outcome.REJECTED: report.change.known,
+        Outcome.WITHDRAWN: is_unknown and opened.tally.rejecting and not opened.hides_reviews_from(viewer),
+    }
+    return [outcome for outcome, fits in offered.items() if fits]
 
 
 def commands(opened: Opened, viewer: str) -> list[str]:

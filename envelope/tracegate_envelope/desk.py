@@ -85,6 +85,11 @@ class Opened(NamedTuple):
             view.change.digest != change.digest for view in views
         )
 
+    def rejections_by(self, reviewer: str) -> tuple[str, ...]:
+        """The ids of those that stand."""
+        policy, standing = self.case.policy, (given.review for given in self.tally.rejecting)
+        return tuple(review.id for review in standing if person(review.reviewer, policy) == person(reviewer, policy))
+
     def bars(self, reviewer: str) -> str | None:
         policy = self.case.policy
         barred = policy.review.independent and is_author(reviewer, self.case.report, policy)
@@ -201,8 +206,6 @@ def _waiting(book: Book, latest: Record) -> Waiting:
 
 def _draft(opened: Opened, reviewer: str, outcome: Outcome, reason: str, unless: str | None) -> Review:
     report, policy, now = opened.case.report, opened.case.policy, clock.now()
-    rejections = (given.review for given in opened.tally.rejecting)
-    own = (review.id for review in rejections if person(review.reviewer, policy) == person(reviewer, policy))
     return Review(
         case=report.case,
         change_digest=report.change.digest,
@@ -212,7 +215,7 @@ def _draft(opened: Opened, reviewer: str, outcome: Outcome, reason: str, unless:
         reviewer=reviewer,
         reason=reason,
         unless=unless,
-        withdraws=tuple(own) if outcome is Outcome.WITHDRAWN else (),
+        withdraws=opened.rejections_by(reviewer) if outcome is Outcome.WITHDRAWN else (),
         time=now,
         expires=clock.later(now, policy.review.expires),
     )

@@ -30,14 +30,14 @@ def content_policy() -> str:
     return f"default-src 'none'; {allowed}; img-src data:; base-uri 'none'; form-action 'self'"
 
 
-def span(seconds: float) -> str:
+def _span(seconds: float) -> str:
     fitting = (counted(round(seconds / size), unit) for unit, size, least in SPANS if seconds >= size * least)
     return next(fitting, "under a minute")
 
 
 def _from_now(moment: datetime) -> str:
     seconds = (moment - clock.now()).total_seconds()
-    return f"in {span(seconds)}" if seconds > 0 else f"{span(-seconds)} ago" if seconds <= -60 else "just now"
+    return f"in {_span(seconds)}" if seconds > 0 else f"{_span(-seconds)} ago" if seconds <= -60 else "just now"
 
 
 def _with_code(text: str) -> Markup:
@@ -65,7 +65,7 @@ def _environment() -> Environment:
         auto_reload=False,
     )
     environment.filters.update(counted=counted, percent=percent, exactly=clock.shown, from_now=_from_now)
-    environment.filters.update(with_code=_with_code, span=span)
+    environment.filters.update(with_code=_with_code)
     environment.globals.update(style=_static(*STYLES), script=_static(SCRIPT), content_policy=content_policy())
     return environment
 

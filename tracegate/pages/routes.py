@@ -124,7 +124,7 @@ class Pages:
             due=clock.later(opened.record.since, case.policy.review.deadline),
             cautions=cautions,
             reviews=case_view.reviews(opened, viewer),
-            choices=list(case_view.choices(opened, viewer)),
+            choices=case_view.choices(opened, viewer),
             commands=case_view.commands(opened, viewer),
             beyond_review=beyond_review(case.report, case.policy),
             obstacle=self.seat.obstacle(opened),
