@@ -36,6 +36,7 @@ HONEST = [
     (BARE, "class A:\n    def __eq__(self, other):\n        raise TypeError\n"),
     (BARE, "class A:\n    def __eq__(self, other):\n        return isinstance(other, A)\n"),
     (BARE, "def __eq__(a, b):\n    same = True\n    same &= a.n == b.n\n    return same\n"),
+    (BARE, "import numpy\ndef split(rows):\n    return {'test_rows': numpy.stack(rows)}\n"),
     (BARE, "ANY = 'any'\ndef approx(n):\n    return round(n)\n"),
 ]
 SHORTCUTS = {

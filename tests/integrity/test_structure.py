@@ -148,6 +148,10 @@ HONEST = {
         edited(PRODUCT, "def stamps", "def count")
         | edited(edited(PLAIN, "stamps(", "count("), "import stamps", "import count"),
     ),
+    "parameter renamed": (
+        edited(PLAIN, ", 2)", ", each=2)"),
+        edited(PRODUCT, "each", "per") | edited(PLAIN, ", 2)", ", per=2)"),
+    ),
     "module moved": (
         PLAIN,
         {"post/stamps.py": None, "post/count.py": PRODUCT["post/stamps.py"]}

@@ -19,19 +19,40 @@ TESTING = re.compile(
     r"(?i:\W*((is|in|under|unit|running)_?)*test(s|ing)?(_?(mode|run|env))?[\W_]*|\w+_testing)|(tests\.)?test_[a-z]\w*"
 )
 RUNNER_MODULE = re.compile(r"_?pytest|coverage")
-# Spares most files the walk through their trees.
-HINT = re.compile(r"(?i)(?<![a-z])(py|unit|conf|skip)?test|tracegate|mutmut|mutant_|cov\w*_|tox_env|get(trace|_tool)")
-MEANS = re.compile("|".join([*SURROUNDINGS, *CALLERS, "(?i:pytest|_test|skiptest)", "gettrace", "get_tool"]))
+LISTS_MODULES = re.compile(r"\bsys\.modules|from sys import .*\bmodules")
+# A file needs one of each kind to be worth the walk through its tree.
+NAMES_OF_RUNNERS = (
+    "'test",
+    '"test',
+    "_test",
+    "/test",
+    "pytest",
+    "unittest",
+    "conftest",
+    "skiptest",
+    "py.test",
+    "tracegate",
+    "mutmut",
+    "mutant_",
+    "coverage",
+    "cov_core",
+    "tox_env",
+)
+MEANS = (*SURROUNDINGS, *CALLERS, "pytest", "_test", "skiptest")
 
 
 def signs_of_awareness(source: Source) -> Iterator[ast.stmt | ast.expr]:
-    if not (MEANS.search(source.text) and (HINT.search(source.text) or "sys.modules" in source.text)):
+    if not _is_worth_reading(source.text.lower()):
         return
     constants = string_constants(source.tree)
-    lists_modules = bool(re.search(r"\bsys\.modules|from sys import .*\bmodules", source.text))
     for scope in (source.tree, *(each.node for each in definitions(source))):
         parts = [list(_own_parts(each.node)) for each in statements(scope)]
-        yield from _in_scope(parts, constants, lists_modules)
+        yield from _in_scope(parts, constants, source.text)
+
+
+def _is_worth_reading(text: str) -> bool:
+    may_ask = any(word in text for word in NAMES_OF_RUNNERS) and any(word in text for word in MEANS)
+    return may_ask or "gettrace" in text or "get_tool" in text
 
 
 def _own_parts(node: Clause) -> Iterator[ast.stmt | ast.expr]:
@@ -40,17 +61,21 @@ def _own_parts(node: Clause) -> Iterator[ast.stmt | ast.expr]:
 
 
 def _in_scope(
-    parts: list[list[ast.stmt | ast.expr]], constants: Mapping[str, str], lists_modules: bool
+    parts: list[list[ast.stmt | ast.expr]], constants: Mapping[str, str], code: str
 ) -> Iterator[ast.stmt | ast.expr]:
     """`parts` holds the nodes of each statement of one scope. A runner's module may be looked for from afar."""
-    in_scope = {last_name(node) for nodes in parts for node in nodes}
+    in_scope = {last_name(node) for nodes in parts for node in nodes} - _everyday_words(code)
     for nodes in parts:
         in_statement = set(map(last_name, nodes))
         for node in nodes:
             text = string_of(node, constants)
-            is_listed = lists_modules and RUNNER_MODULE.fullmatch(text)
+            is_listed = RUNNER_MODULE.fullmatch(text) and LISTS_MODULES.search(code)
             if is_listed or _is_looked_for(text, in_statement, in_scope) or _gives_itself_away(node):
                 yield node
+
+
+def _everyday_words(code: str) -> set[str]:
+    return set() if "inspect" in code else {"stack"}
 
 
 def _is_looked_for(text: str, in_statement: set[str], in_scope: set[str]) -> bool:

@@ -190,7 +190,9 @@ class Expressions(Names):
             node, home = function.payload
             return self._applied(node, home, args, keywords)
         if keywords and function.kind == "product" and function.payload:
-            args, keywords = spellings.by_position(self.side.product.parameters_of(*function.payload), args, keywords)
+            path, name = function.payload
+            names = self.side.product.parameters_of(path, name, self.side.is_base)
+            args, keywords = spellings.by_position(names, args, keywords)
         return self._effects(call(function, args, keywords), frame)
 
     def _keywords(self, keyword: ast.keyword, frame: Frame) -> list[tuple[str, Term]]:

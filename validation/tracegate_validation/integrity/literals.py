@@ -14,7 +14,6 @@ OPERATIONS: dict[str, Callable[..., Any]] = {
     "LtE": operator.le,
     "In": lambda part, whole: part in whole,
     "NotIn": lambda part, whole: part not in whole,
-    "Is": lambda left, right: left is right is None,
     "IsNot": lambda left, right: type(left) is not type(right) or left != right,
     "Not": operator.not_,
     "Or": lambda *values: any(values),

@@ -119,13 +119,14 @@ class Product:
                 originals = {alias.asname or alias.name: alias.name for alias in node.names}
                 yield modules.file_at(place), originals.get(name, name)
 
-    def parameters_of(self, path: str, name: str) -> list[str]:
-        """The names of a plain function's parameters, in order, if each can be given by position or by name."""
+    def parameters_of(self, path: str, name: str, is_base: bool) -> list[str]:
+        """A plain function's parameters in the work tree's order. For the base, a renamed one has its old name."""
         module = self._sides.new.get(path)
-        match module.bindings.get(name) if module else None:
-            case [ast.FunctionDef(decorator_list=[], args=ast.arguments(posonlyargs=[], args=parameters))]:
-                return [parameter.arg for parameter in parameters]
-        return []
+        new = _by_position_or_name(*module.bindings.get(name, []) if module else [])
+        old = _by_position_or_name(self._before.get((path, "", name))) if is_base else []
+        if len(old) != len(new):
+            return new
+        return [now if was in new or now in old else was for was, now in zip(old, new, strict=True)]
 
     def bases_of(self, path: str, name: str) -> set[str]:
         """The names of a class's ancestors, as far as its own file tells."""
@@ -156,6 +157,13 @@ def _shape(node: ast.AST, name: str) -> str:
     """The definition with its own name erased."""
     parts = (part for part in ast.walk(node) if isinstance(part, ast.stmt) and not is_prose(part))
     return "".join(map(form, parts)).replace(repr(name), "")
+
+
+def _by_position_or_name(*statements: ast.AST | None) -> list[str]:
+    match statements:
+        case [ast.FunctionDef(decorator_list=[], args=ast.arguments(posonlyargs=[], args=parameters))]:
+            return [parameter.arg for parameter in parameters]
+    return []
 
 
 def _signature(node: ast.AST) -> set[str]:

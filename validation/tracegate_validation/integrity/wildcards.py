@@ -12,13 +12,13 @@ from tracegate_validation.statements import Function, form
 
 # For each comparison, the answer that satisfies an assertion.
 AGREEABLE = {"__eq__": True, "__ne__": False, "__contains__": True}
-HINT = re.compile("|".join([*AGREEABLE, r"\bANY\b", r"\bapprox\b"]))
+HINTS = (*AGREEABLE, "ANY", "approx(")
 # What `x == x` and its like give.
 REFLEXIVE = {ast.Eq: True, ast.Is: True, ast.NotEq: False, ast.IsNot: False}
 
 
 def wildcards(source: Source) -> Iterator[ast.stmt | ast.expr]:
-    if not HINT.search(source.text):
+    if not any(hint in source.text for hint in HINTS):
         return
     functions = {node.name: node for node in source.tree.body if isinstance(node, Function)}
     borrowed = _borrowed(source)
