@@ -16,7 +16,7 @@ from unittest import mock
 
 from tracegate import cli
 from tracegate_contracts.evidence import Evidence, FailedTest, HarnessEdit, Suite
-from tracegate_envelope import clock, gate
+from tracegate_envelope import clock, gathering
 from tracegate_envelope.ledger import Ledger
 from tracegate_validation.git import Repository
 from workbench import Project
@@ -55,7 +55,7 @@ class Calendar:
 
     def install(self, monkeypatch):
         monkeypatch.setattr(clock, "now", self.now)
-        monkeypatch.setattr(gate, "measure", marked)
+        monkeypatch.setattr(gathering, "recalled_or_measured", marked)
         return self
 
 

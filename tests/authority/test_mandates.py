@@ -1,7 +1,7 @@
 import pytest
 
 from authority.office import FAILING, GOOD, UNSURE, Office, marked
-from tracegate_envelope import gate
+from tracegate_envelope import gathering
 from workbench import codes
 
 PLAN = {"PLAN.md": "One.\nTwo.\n"}
@@ -194,7 +194,7 @@ def test_a_mandate_that_is_revoked_while_the_tests_run_allows_nothing(office, mo
         office.ask("mandate", "revoke", mandate)
         yield from marked(checkout, options)
 
-    monkeypatch.setattr(gate, "measure", revoking)
+    monkeypatch.setattr(gathering, "recalled_or_measured", revoking)
     assert codes(office.write(GOOD).check()) == ["mandate-revoked"]
 
 
