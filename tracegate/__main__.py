@@ -1,10 +1,19 @@
 """Where the command starts."""
 
+import sys
+
 
 def main() -> None:
-    from tracegate import cli
+    args = sys.argv[1:]
+    # A hook runs before every tool, so it cannot wait for click, nor leave a wrong call to click's exit status.
+    if any(arg.partition("=")[0] == "--hook" for arg in args) and args[0] == "check" and "--help" not in args:
+        from tracegate import hooks
 
-    cli.main()
+        hooks.main(args[1:])
+    else:
+        from tracegate import cli
+
+        cli.main()
 
 
 if __name__ == "__main__":

@@ -52,6 +52,22 @@ def run_gate(
     return Hearing(ledger, checkout, evidence, report, spends=mandate is not None).rule()
 
 
+def rule_on(
+    checkout: Checkout,
+    evidence: Evidence,
+    ledger: Ledger,
+    terms: "Mandate | None",
+    policy_file: Path | None,
+    options: Options,
+) -> Report:
+    """The rest of the road, for a hook that has gathered the evidence itself. A FAIL spends a mandate's attempt."""
+    if terms:
+        from tracegate_envelope import governed
+
+        evidence = governed.with_mandate(evidence, checkout, ledger, terms)
+    return Hearing(ledger, checkout, evidence, _report(checkout, evidence, policy_file, options), spends=True).rule()
+
+
 def _governing(ledger: Ledger, repository: Repository, named: str | None) -> "Mandate | None":
     with ledger.reading() as book:
         # Most repositories have never had a mandate, and need not load what deals with one.

@@ -30,6 +30,19 @@ def find_lapse(mandate: Mandate, envelope: Envelope | None, repository: Reposito
     return next(_lapses(mandate, envelope, repository), None) if repository else None
 
 
+def files_behind(mandate: Mandate, repository: Repository) -> list[Path]:
+    """While none of these changes, only the clock can make the mandate lapse."""
+    name = mandate.base_name
+    target = repository.ask("rev-parse", "--verify", "--quiet", "--symbolic-full-name", "--end-of-options", name)
+    refs = [f"refs/heads/{name}", f"refs/remotes/{name}", target or "HEAD"]
+    worktree = history.worktree_name(repository)
+    own = [f"worktrees/{worktree}/{file}" if worktree else file for file in ("HEAD", "logs/HEAD")]
+    in_git = [*refs, *(f"logs/{ref}" for ref in refs), *own, "packed-refs", "reftable/tables.list"]
+    plans = [root / mandate.plan for root in (repository.root, Path(mandate.root))] if mandate.plan else []
+    policies = [repository.root / path for path in policy_paths(mandate.folder)]
+    return [*policies, *plans, *(repository.common_dir / file for file in in_git)]
+
+
 def read_plan(root: Path, plan: str) -> str | None:
     try:
         return plan_hash((root / plan).read_bytes())

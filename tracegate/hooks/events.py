@@ -12,6 +12,10 @@ class BadEventError(Exception):
     """The event lacks something that its kind must have."""
 
 
+class OutOfTime(BaseException):
+    """The hook's deadline, as an exception that unwinds the check and that nothing on the way mistakes for a fault."""
+
+
 class Action(NamedTuple):
     """What a tool is about to do."""
 

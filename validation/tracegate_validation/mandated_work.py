@@ -27,7 +27,7 @@ def measure_work(checkout: Checkout, mandate: Mandate) -> MandatedWork:
         paths=tuple(file.path for file in files),
         links=tuple((path, _target(root, path)) for path in links),
         lines=0 if mandate.max_lines is None else sum(_changed_lines(start, root, file.path) for file in files),
-        lacking=tuple(_lacking(root, mandate)),
+        lacking=tuple(lacking(root, mandate)),
     )
 
 
@@ -55,7 +55,8 @@ def artifact_hash(artifact: Path) -> str | None:
     return digest([(str(file.relative_to(artifact)), _file_hash(file)) for file in _files(artifact)])
 
 
-def _lacking(root: Path, mandate: Mandate) -> Iterator[tuple[str, str]]:
+def lacking(root: Path, mandate: Mandate) -> Iterator[tuple[str, str]]:
+    """The artifacts that were not produced, each with what is wrong with it."""
     for path, at_grant in mandate.expect.items():
         now = artifact_hash(root / path)
         if now is None:

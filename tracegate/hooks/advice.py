@@ -1,0 +1,120 @@
+"""A report in the words of a hook: what the agent should do, and what the user must know."""
+
+from collections.abc import Sequence
+
+from tracegate.formats.summary import counted, grouped, headline
+from tracegate.hooks.fitting import fitted, listed
+from tracegate_contracts.decision import Decision
+from tracegate_contracts.report import Report
+from tracegate_contracts.verdict import Finding, Verdict
+
+# Mending one of these often mends those after it.
+RANKS = ("mandate", "tests", "integrity", "duplication", "coverage", "crap", "discrimination")
+MOST_ITEMS = 8
+MOST_MUTANTS = 3
+MOST_EVIDENCE_LINES = 8
+MOST_LINE_BYTES = 400
+ROOM_FOR_THE_REST = 800
+INDENT = "\n   "
+
+
+def for_the_agent(report: Report, left: int, ended: bool, limit: int) -> str:
+    if ended:
+        order = "The mandate has no attempts left. Make no more edits: tell the user that the work is not authorised."
+    elif report.verdict is Verdict.FAIL:
+        order = f"Mend these, the first first, and stop again. {_attempts(left)}"
+    else:
+        order = "Mend the cause if you can. If it is meant, or is not yours to mend, say so and stop: a person decides."
+    items = _items(_worth_telling(report), limit)
+    return "\n".join([f"tracegate: {report.verdict}. {_headline(report)}", order, "", *items])
+
+
+def for_the_subagent(findings: Sequence[Finding], limit: int) -> str:
+    order = "tracegate: the work does not meet its mandate. Mend what is part of your task, and report the rest."
+    return "\n".join([order, "", *_items(findings, limit)])
+
+
+def sent_back(report: Report, left: int) -> str:
+    return f"tracegate: {report.verdict}, so the agent was sent back. {_headline(report)} {_attempts(left)}"
+
+
+def for_the_user(report: Report) -> str:
+    is_spent = report.decision is Decision.RETRY
+    why = "The agent has no attempts left." if is_spent else "A person must decide."
+    if report.decision is Decision.STOP:
+        why = "A reviewer rejected it."
+    return "\n".join(
+        [
+            f"tracegate: the work is not authorised. {why}",
+            f"{report.verdict}: {_headline(report)}",
+            *report.notes,
+            f"Case {report.case}: `tracegate review show {report.case}`",
+        ]
+    )
+
+
+def in_passing(report: Report) -> str:
+    """For a stop that nothing holds up. It is empty for a plain PASS."""
+    if report.decision is not Decision.ALLOW:
+        return f"tracegate is only observing: {report.verdict}. {_headline(report)} Case {report.case}."
+    if outside := report.change.not_judged:
+        return f"tracegate did not judge {listed(outside)}, outside the project's folder."
+    return ""
+
+
+def still_owed(files: str, case: str | None) -> str:
+    look = f"`tracegate review show {case}`" if case else "`tracegate check`"
+    return f"tracegate: nothing was changed, but an earlier session's work on {files} is not authorised. See {look}."
+
+
+def _headline(report: Report) -> str:
+    return fitted(headline(report).replace(" below.)", ".)"), MOST_LINE_BYTES)
+
+
+def _attempts(left: int) -> str:
+    return (
+        f"{counted(left, 'attempt is', 'attempts are')} left after this one." if left else "This is the last attempt."
+    )
+
+
+def _worth_telling(report: Report) -> list[Finding]:
+    """Beside a FAIL, what could not be measured is mostly its echo. So are the mutants of code that no test runs."""
+    uncovered = {finding.symbol for finding in report.findings if finding.code == "coverage-low"}
+    return [
+        finding
+        for finding in report.findings
+        if (finding.verdict is report.verdict or finding.invariant == "integrity")
+        and not (finding.code == "mutant-uncovered" and finding.symbol in uncovered)
+    ]
+
+
+def _rank(finding: Finding) -> tuple[bool, bool, int]:
+    place = RANKS.index(finding.invariant) if finding.invariant in RANKS else len(RANKS)
+    return finding.verdict is not Verdict.FAIL, finding.old_debt, place
+
+
+def _items(findings: Sequence[Finding], limit: int) -> list[str]:
+    groups = grouped(sorted(findings, key=_rank))
+    items: list[str] = []
+    room = limit - ROOM_FOR_THE_REST
+    for number, group in enumerate(groups[:MOST_ITEMS], 1):
+        item = f"{number}. {_item(group)}"
+        room -= len(item.encode()) + 1
+        if room < 0 and items:
+            break
+        items.append(item)
+    rest = len(groups) - len(items)
+    return [*items, f"And {rest} more. `tracegate check` shows all."] if rest else items
+
+
+def _item(group: list[Finding]) -> str:
+    first = group[0]
+    place = ":".join(str(part) for part in (first.path, first.line) if part)
+    evidence = list(dict.fromkeys(finding.evidence.strip("\n") for finding in group))
+    lines = [
+        f"{place}: {first.reason}" if place and not first.reason.startswith(place) else first.reason,
+        *(line for text in evidence[:MOST_MUTANTS] for line in text.splitlines()[:MOST_EVIDENCE_LINES]),
+        *([f"And {len(evidence) - MOST_MUTANTS} more like it."] if evidence[MOST_MUTANTS:] else []),
+        f"Do: {first.remedy}",
+    ]
+    return INDENT.join(fitted(line, MOST_LINE_BYTES) for line in lines)
