@@ -104,6 +104,8 @@ class Measurement:
         self._add(symbols=symbols, duplicates=tuple(duplicates))
 
     def _candidates(self, excluded: Mapping[str, frozenset[int]]) -> list[Candidate] | None:
+        if self.checkout.policy.discrimination.min == 0:
+            return None
         try:
             return mutants_of(self.code.symbols, excluded, self.checkout.policy.legacy)
         except UnmeasurableError as error:

@@ -13,16 +13,24 @@ ALIVE = (Status.SURVIVED, Status.UNCOVERED)
 
 
 def findings(evidence: Evidence, policy: Policy) -> Iterator[Finding]:
+    if policy.discrimination.min == 0:
+        return
     if evidence.symbols is None:
         yield not_measured("discrimination")
-    demanded = defaultdict(list)
-    for mutant in evidence.mutants:
-        if mutant.status is not Status.SUPPRESSED and (mutant.on_changed_line or not policy.legacy):
-            demanded[mutant.symbol].append(mutant)
+    demanded = _demanded(evidence, policy)
     for symbol in evidence.symbols or ():
         if not symbol.mutated:
             yield not_measured("discrimination", symbol)
         yield from _shortfall(symbol, demanded[symbol.id], policy)
+
+
+def _demanded(evidence: Evidence, policy: Policy) -> defaultdict[str, list[Mutant]]:
+    """The mutants that count, by symbol."""
+    demanded = defaultdict(list)
+    for mutant in evidence.mutants:
+        if mutant.status is not Status.SUPPRESSED and (mutant.on_changed_line or not policy.legacy):
+            demanded[mutant.symbol].append(mutant)
+    return demanded
 
 
 def _shortfall(symbol: Symbol, mutants: list[Mutant], policy: Policy) -> Iterator[Finding]:

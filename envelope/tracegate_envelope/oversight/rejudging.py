@@ -27,6 +27,7 @@ class Skip(StrEnum):
     STOPPED = "the check stopped early"
     TESTS = "the tests ran with other arguments"
     MUTANTS = "only changed lines were mutated"
+    NO_MUTANTS = "no mutant was run"
     DUPLICATES = "pairs so little alike were not kept"
     EXCLUDED = "a file was excluded then"
     VALIDATOR = "a validator was not run"
@@ -88,6 +89,7 @@ def _unmeasured(evidence: Evidence, then: Policy, policy: Policy) -> Skip | None
     """What was measured depends on the policy of the day, and the evidence itself does not show what is missing."""
     lacks = {
         Skip.TESTS: policy.tests.args != then.tests.args,
+        Skip.NO_MUTANTS: evidence.symbols and then.discrimination.min == 0 < policy.discrimination.min,
         Skip.MUTANTS: then.legacy and not policy.legacy and _has_old_code(evidence),
         Skip.DUPLICATES: evidence.symbols and policy.duplication.limit < min(DUPLICATE_FLOOR, then.duplication.limit),
         Skip.EXCLUDED: _takes_in_more(evidence, then, policy),
