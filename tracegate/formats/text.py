@@ -7,7 +7,7 @@ from typing import TextIO
 from rich.cells import cell_len, set_cell_size
 from rich.text import Text
 
-from tracegate.formats.summary import counted, grouped, headline, kill_count
+from tracegate.formats.summary import counted, grouped, headline, kill_count, notes
 from tracegate.terminal import console, one_line, printable
 from tracegate_contracts.decision import Decision
 from tracegate_contracts.evidence import Mutant
@@ -49,7 +49,7 @@ def _lines(report: Report) -> Lines:
     yield from _opening(report)
     yield from _symbols(report)
     yield from _findings(report)
-    for note in _notes(report):
+    for note in notes(report):
         yield 0, Text()
         yield 0, Text.assemble(("Note: ", "bold"), one_line(note))
 
@@ -162,10 +162,3 @@ def _evidence(lines: Sequence[str], label: str = "") -> Lines:
 def _more(indent: int, count: int, noun: str) -> Lines:
     if count > 0:
         yield indent, Text(f"... and {counted(count, f'more {noun}')} (--format json has all)", "dim")
-
-
-def _notes(report: Report) -> Iterator[str]:
-    if outside := report.change.not_judged:
-        more = f" and {len(outside) - 5} more" if len(outside) > 5 else ""
-        yield f"Not judged, since they lie outside the project's folder: {', '.join(outside[:5])}{more}."
-    yield from report.notes

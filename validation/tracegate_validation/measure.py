@@ -1,17 +1,17 @@
 """Everything that the gate measures about a change, in the order in which it can be had."""
 
-from collections.abc import Generator, Iterator, Mapping
+from collections.abc import Generator, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from typing import TYPE_CHECKING
 
 from tracegate_contracts.errors import UnmeasurableError
-from tracegate_contracts.evidence import Evidence, Gap, Mutant, Status, Suite, Symbol
+from tracegate_contracts.evidence import Evidence, Gap, Mutant, Status, Symbol
 from tracegate_validation.changed_code import read_changed_code
 from tracegate_validation.checkout import Checkout
 from tracegate_validation.engine.clean_run import CleanRun
 from tracegate_validation.engine.engine import Engine, start_engine
 from tracegate_validation.engine.recall import Recall
-from tracegate_validation.mutants import as_evidence, mutants_of
+from tracegate_validation.mutants import NOT_MADE, Batch, as_evidence, mutants_of
 from tracegate_validation.mutation.candidate import Candidate
 from tracegate_validation.options import Options
 from tracegate_validation.probe import notes
@@ -63,17 +63,13 @@ class Measurement:
         if self.options.coverage_report and self.code.symbols:
             self._add_coverage(meter.supplied(self.options.coverage_report))
             yield self.evidence
-        candidates = self._candidates(meter.excluded)
-        hash_name = self.checkout.repository.hash_name
-        suppressed = [as_evidence(candidate, hash_name) for candidate in candidates or () if candidate.suppressed]
-        index, count = self.options.shard or (1, 1)
-        own = (candidates or [])[index - 1 :: count]
-        clean = self._suite([candidate for candidate in own if not candidate.suppressed], meter)
+        batch = self._batch(meter.excluded)
+        clean = self._suite(batch.to_run, meter)
         yield self.evidence
-        self._integrity(clean, suppressed)
+        self._integrity(clean, batch.suppressed)
         yield self.evidence
-        if clean and not clean.failures and candidates is not None:
-            yield from self._mutants(own, suppressed)
+        if clean and not clean.failures and batch.is_known:
+            yield from self._mutants(batch)
         self._verify_tree()
         yield self.evidence
 
@@ -103,14 +99,15 @@ class Measurement:
         duplicates = find_duplicates(self.checkout, self.code, floor, self.options.use_cache)
         self._add(symbols=symbols, duplicates=tuple(duplicates))
 
-    def _candidates(self, excluded: Mapping[str, frozenset[int]]) -> list[Candidate] | None:
+    def _batch(self, excluded: Mapping[str, frozenset[int]]) -> Batch:
         if self.checkout.policy.discrimination.min == 0:
-            return None
+            return NOT_MADE
         try:
-            return mutants_of(self.code.symbols, excluded, self.checkout.policy.legacy)
+            candidates = mutants_of(self.code.symbols, excluded, self.checkout.policy.legacy)
         except UnmeasurableError as error:
             self._add(Gap.of(error, ["discrimination"]))
-            return None
+            return NOT_MADE
+        return Batch.dealt(candidates, self.options.shard, self.checkout.repository.hash_name)
 
     def _suite(self, candidates: list[Candidate], meter: "CoverageMeter") -> CleanRun | None:
         """The clean run, if it came to its end."""
@@ -119,10 +116,7 @@ class Measurement:
         clean = self.engine.run_suite(candidates)
         altered = [path for path, *_ in clean.notes(notes.ALTERED)]
         self.watch.excuse(altered, ran_programs=bool(clean.notes(notes.PROGRAM)))
-        if clean.failures or not clean.problem:
-            outcomes = [record.outcome for record in clean.book.records.values()]
-            skipped = outcomes.count("skipped") + outcomes.count("xfailed")
-            self._add(suite=Suite(passed=outcomes.count("passed"), skipped=skipped, failures=tuple(clean.failures)))
+        self._add(suite=clean.summary)
         if clean.problem:
             self._add_suite_gap(clean.problem)
             return None
@@ -140,26 +134,26 @@ class Measurement:
         self._update_symbols("coverage", figures.coverage)
         self._add(*figures.gaps)
 
-    def _integrity(self, clean: CleanRun | None, suppressed: list[Mutant]) -> None:
+    def _integrity(self, clean: CleanRun | None, suppressed: Sequence[Mutant]) -> None:
         from tracegate_validation.integrity import harness_edits
 
         engine = self.engine if clean else None
         run, rerunner = (engine.summary(), engine.rerunner()) if engine else (None, None)
         self._add(harness_edits=tuple(harness_edits(self.checkout, self.code, run, rerunner, suppressed)))
 
-    def _mutants(self, candidates: list[Candidate], suppressed: list[Mutant]) -> Iterator[Evidence]:
+    def _mutants(self, batch: Batch) -> Iterator[Evidence]:
         assert self.engine is not None
-        settled = {mutant.id: mutant for mutant in suppressed}
+        settled: dict[str, Mutant] = {}
         # A symbol's share of kills is known only when all its mutants are, unless every one must be killed.
         each_counts = self.options.fail_fast and self.checkout.policy.discrimination.min == 100
-        total = sum(not candidate.suppressed for candidate in candidates)
-        for done, (candidate, fate) in enumerate(self.engine.run_mutants(), 1):
+        total = len(batch.to_run)
+        for candidate, fate in self.engine.run_mutants():
             settled[candidate.id] = as_evidence(candidate, self.checkout.repository.hash_name, fate)
-            self.options.progress("Running mutants", done, total)
+            self.options.progress("Running mutants", len(settled), total)
             if each_counts and fate.status in {Status.SURVIVED, Status.UNCOVERED}:
-                self._add(mutants=tuple(settled[each.id] for each in candidates if each.id in settled))
+                self._add(mutants=batch.in_order(settled))
                 yield self.evidence
-        self._add(mutants=tuple(settled[candidate.id] for candidate in candidates))
+        self._add(mutants=batch.in_order(settled))
         self._update_symbols("mutated", {symbol.id: True for symbol in self.code.symbols})
 
     def _verify_tree(self) -> None:

@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple, Self
 
 from tracegate_contracts.errors import UnmeasurableError
 from tracegate_contracts.evidence import Mutant, Status
@@ -13,6 +14,32 @@ from tracegate_validation.symbols import ChangedSymbol
 
 MAX_MUTANTS = 20_000
 MOST_WITNESSES = 3
+
+
+class Batch(NamedTuple):
+    """The mutants that one check, or one shard, answers for."""
+
+    candidates: Sequence[Candidate]
+    # Of the whole change, since `integrity` shows all that a new waiver lifts.
+    suppressed: Sequence[Mutant]
+    is_known: bool = True
+
+    @classmethod
+    def dealt(cls, candidates: Sequence[Candidate], shard: tuple[int, int] | None, hash_name: str) -> Self:
+        index, count = shard or (1, 1)
+        suppressed = [as_evidence(candidate, hash_name) for candidate in candidates if candidate.suppressed]
+        return cls(candidates[index - 1 :: count], suppressed)
+
+    @property
+    def to_run(self) -> list[Candidate]:
+        return [candidate for candidate in self.candidates if not candidate.suppressed]
+
+    def in_order(self, settled: Mapping[str, Mutant]) -> tuple[Mutant, ...]:
+        known = {mutant.id: mutant for mutant in self.suppressed} | dict(settled)
+        return tuple(known[candidate.id] for candidate in self.candidates if candidate.id in known)
+
+
+NOT_MADE = Batch((), (), is_known=False)
 
 
 def mutants_of(

@@ -74,11 +74,16 @@ class Memory:
         last = self._last
         if not last or last["setting"] != self._setting or self._key in last["shortcuts"]:
             return None
-        edited = {path for path, _ in self._files.items() ^ last["files"].items()}
-        if not (last["worth_it"] and edited and all(map(self._stands_alone, edited)) and self._holds(last)):
+        edited = self._edited_tests(last["files"]) if last["worth_it"] else None
+        if not (edited and self._holds(last)):
             return None
         fates = {mutant: (status, killer) for mutant, (_, status, killer) in last["mutants"].items()}
-        return Recall(self.hints().killers, Shortcut(frozenset(edited), last["trail"], fates))
+        return Recall(self.hints().killers, Shortcut(edited, last["trail"], fates))
+
+    def _edited_tests(self, then: dict[str, str]) -> frozenset[str] | None:
+        """None if anything else was edited too."""
+        edited = frozenset(path for path, _ in self._files.items() ^ then.items())
+        return edited if all(map(self._stands_alone, edited)) else None
 
     def keep(self, evidence: Evidence, recall: Recall, failed: bool) -> None:
         if recall.trail is None or not is_settled(evidence):
@@ -86,12 +91,18 @@ class Memory:
         stamps = inputs.stamps_of(self._checkout, recall.trail["reads"], self._began_ns)
         if stamps is None:
             return
-        last = self._last or {}
-        common = {"time": last["time"] if recall.shortcut else time.time(), "stamps": stamps}
         if not recall.shortcut:
-            self._write(self._key, common | {"evidence": evidence.model_dump(), "coverage": self._coverage()})
+            whole = {"evidence": evidence.model_dump(), "coverage": self._coverage()}
+            self._write(self._key, {"time": time.time(), "stamps": stamps} | whole)
+        self._write(self._last_name, {"stamps": stamps} | self._for_a_shortcut(evidence, recall, failed))
+        trim(self._folder, MOST_FILES, MOST_BYTES)
+
+    def _for_a_shortcut(self, evidence: Evidence, recall: Recall, failed: bool) -> dict[str, Any]:
+        last = self._last or {}
         slow = recall.shortcut or time.time_ns() - self._began_ns > WORTH_A_SHORTCUT_SECONDS * 1e9
-        trail = {
+        return {
+            # A chain of shortcuts is as old as the whole run that it rests on.
+            "time": last["time"] if recall.shortcut else time.time(),
             "setting": self._setting,
             "files": self._files,
             "worth_it": bool(failed and slow),
@@ -99,8 +110,6 @@ class Memory:
             "mutants": {each.id: (each.symbol, each.status, each.killed_by) for each in evidence.mutants},
             "trail": recall.trail,
         }
-        self._write(self._last_name, common | trail)
-        trim(self._folder, MOST_FILES, MOST_BYTES)
 
     def _coverage(self) -> str | None:
         with suppress(OSError, ValueError):

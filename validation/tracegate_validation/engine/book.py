@@ -97,11 +97,14 @@ class Book:
             for test, outcome, seconds, trace in standing:
                 self.records[test] = Record(0, outcome, seconds, numbers[trace])
                 self._tests[numbers[trace]].append(test)
-            known = (test for test in order if test in self.records)
-            self.records = {test: self.records[test]._replace(position=position) for position, test in enumerate(known)}
+            self._arrange(order)
         self.shared |= {(kind, index, line) for kind, index, line in pages["shared"]}
         self.contending.update(filter(shortcut.covers, pages["contending"]))
         self.fixture_seconds = max(self.fixture_seconds, pages["fixture_seconds"])
+
+    def _arrange(self, order: Sequence[str]) -> None:
+        known = (test for test in order if test in self.records)
+        self.records = {test: self.records[test]._replace(position=position) for position, test in enumerate(known)}
 
     def _add_arcs(self, listed: Iterable[Iterable[int]]) -> frozenset[Point]:
         arcs = [(index, start, end) for index, start, end in listed]
@@ -120,6 +123,12 @@ class Book:
     def tests(self) -> list[str]:
         with self._lock:
             return list(self.records)
+
+    def outcomes(self) -> list[Outcome | None]:
+        return [record.outcome for record in self.records.values()]
+
+    def without_result(self, tests: Iterable[str]) -> list[str]:
+        return [test for test in tests if test not in self.records or self.records[test].outcome is None]
 
     def seconds(self, test: str) -> float:
         record = self.records.get(test)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from tracegate_contracts.errors import UnmeasurableError
-from tracegate_contracts.evidence import FailedTest
+from tracegate_contracts.evidence import FailedTest, Suite
 from tracegate_validation.engine import problems
 from tracegate_validation.engine.book import Book
 from tracegate_validation.engine.launcher import Event, Launcher, Running, Selection, Way
@@ -53,6 +53,15 @@ class CleanRun:
             self.problem = error
         if self.shortcut and (self.problem or self.failures):
             raise NoShortcutError
+
+    @property
+    def summary(self) -> Suite | None:
+        """A run that broke off says nothing, unless a test had failed by then."""
+        if self.problem and not self.failures:
+            return None
+        outcomes = self.book.outcomes()
+        skipped = outcomes.count("skipped") + outcomes.count("xfailed")
+        return Suite(passed=outcomes.count("passed"), skipped=skipped, failures=tuple(self.failures))
 
     def trail(self) -> Trail:
         return Trail(
@@ -133,7 +142,7 @@ class CleanRun:
             job.end(TEARDOWN_SECONDS)
         if self.shortcut:
             self._add_earlier(self.shortcut, collected)
-        self._require_results(collected, done)
+        self._note_end(self._proper_end(self.book.without_result(collected), done))
 
     def _add_earlier(self, shortcut: Shortcut, collected: list[str]) -> None:
         if not self.book.has_all_arcs_of_edited(shortcut):
@@ -153,17 +162,17 @@ class CleanRun:
             failure = FailedTest(id=event["id"], path=path, line=line and line + 1, message=event["message"])
             self.failures.append(failure)
 
-    def _require_results(self, collected: list[str], done: Event | None) -> None:
-        records = self.book.records
-        missing = [test for test in collected if test not in records or records[test].outcome is None]
+    def _proper_end(self, missing: list[str], done: Event | None) -> Event:
         if done is None:
-            raise problems.unfinished(
-                missing, f"The test process ended abruptly in {self._running_test or 'its last steps'}."
-            )
+            place = self._running_test or "its last steps"
+            raise problems.unfinished(missing, f"The test process ended abruptly in {place}.")
         if missing or (done["error"] and not self.failures):
             raise problems.unfinished(missing, done["error"] or "pytest collected it, and never called it.")
-        if not self.failures and not any(record.outcome == "passed" for record in records.values()):
-            raise problems.no_tests(len(records))
+        if {"passed", "failed"}.isdisjoint(self.book.outcomes()):
+            raise problems.no_tests(len(self.book.records))
+        return done
+
+    def _note_end(self, done: Event) -> None:
         self.loaded |= {index for [index] in self.notes(notes.LOADED)}
         self.peak_bytes = max(self.peak_bytes, done["peak_bytes"])
         self.module_files = list({*self.module_files, *done["loaded"]})

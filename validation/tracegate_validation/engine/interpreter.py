@@ -15,9 +15,7 @@ CURE = (
 def find_interpreter(chosen: Path | None, project_dir: Path, root: Path) -> Path:
     """Links are not resolved: a virtual environment is known by the path that its Python is called by."""
     if chosen is not None:
-        if found := shutil.which(chosen / "bin/python" if chosen.is_dir() else chosen):
-            return Path(found).absolute()
-        raise UsageError(f"--python {chosen} is no program. Name a Python interpreter or a virtual environment.")
+        return _named(chosen)
     homes = [folder / name for folder in (project_dir, root) for name in (".venv", "venv")]
     homes += map(Path, filter(None, [os.environ.get("VIRTUAL_ENV")]))
     for home in homes:
@@ -27,6 +25,12 @@ def find_interpreter(chosen: Path | None, project_dir: Path, root: Path) -> Path
         return Path(found).absolute()
     evidence = "There is no .venv or venv, VIRTUAL_ENV names none, and `python` is not on the path."
     raise UnmeasurableError("no-interpreter", "No Python was found to run the tests.", evidence, CURE)
+
+
+def _named(chosen: Path) -> Path:
+    if found := shutil.which(chosen / "bin/python" if chosen.is_dir() else chosen):
+        return Path(found).absolute()
+    raise UsageError(f"--python {chosen} is no program. Name a Python interpreter or a virtual environment.")
 
 
 def environment_for(python: Path, repository: Repository, folder: str) -> dict[str, str]:

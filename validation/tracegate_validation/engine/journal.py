@@ -19,7 +19,7 @@ def undo(job: Job, written: Iterable[list[Any]]) -> None:
     entries = [note for note in written if note[0] in {notes.CREATED, notes.ALTERED}]
     if not entries or Path(job.folder, UNDONE).exists():
         return
-    wanted = _visible(job, [entry[1] for entry in entries]) if job.guard == FREE else lambda path: True
+    wanted = _wanted(job, [entry[1] for entry in entries])
     for kind, path, *backup in reversed(entries):
         if wanted(path):
             with suppress(OSError):
@@ -28,7 +28,9 @@ def undo(job: Job, written: Iterable[list[Any]]) -> None:
         Path(job.folder, UNDONE).touch()
 
 
-def _visible(job: Job, paths: list[str]) -> Callable[[str], bool]:
+def _wanted(job: Job, paths: list[str]) -> Callable[[str], bool]:
+    if job.guard != FREE:
+        return lambda path: True
     root = f"{job.repository}/"
     inside = {path.removeprefix(root) for path in paths if path.startswith(root) and "/.git/" not in path}
     shown = inside - Repository.around(Path(job.repository)).ignored(inside) if inside else set()

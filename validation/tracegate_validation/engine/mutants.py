@@ -59,9 +59,12 @@ class Trials:
             share.result()
 
     def _work_early(self, trials: list[Trial], finished: threading.Event) -> None:
-        while trials and not finished.is_set() and not self.clean.failures:
+        def is_worth_it() -> bool:
+            return not (finished.is_set() or self.clean.failures)
+
+        while trials and is_worth_it():
             ready = trials if self.clean.book.records else []
-            worked = [trial.try_early() for trial in ready if not finished.is_set() and not self.clean.failures]
+            worked = [trial.try_early() for trial in ready if is_worth_it()]
             trials = [trial for trial in trials if trial.fate is None]
             if not any(worked):
                 finished.wait(IDLE_SECONDS)

@@ -56,12 +56,16 @@ def _disguises(definition: Definition) -> Iterator[tuple[ast.expr, str, str]]:
         node = statement.node
         if isinstance(node, ast.match_case | ast.ClassDef):
             continue
-        value = getattr(node, "value", None) or getattr(node, "test", None) or getattr(node, "exc", None)
-        if isinstance(value, ast.expr) and not isinstance(value, ast.Constant):
+        if value := _computed_value(node):
             yield value, "((", "), 'control')[0]"
         for part in head_parts(node):
             if part is not getattr(node, "annotation", None):
                 yield from ((literal, "(lambda: (", "))()") for literal in _literals(part))
+
+
+def _computed_value(statement: ast.AST) -> ast.expr | None:
+    value = getattr(statement, "value", None) or getattr(statement, "test", None) or getattr(statement, "exc", None)
+    return value if isinstance(value, ast.expr) and not isinstance(value, ast.Constant) else None
 
 
 def _literals(node: ast.AST) -> Iterator[ast.Constant]:

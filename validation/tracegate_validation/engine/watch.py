@@ -127,12 +127,8 @@ def _apply(event: Event, result: Result) -> bool:
             result.end, result.detail = End.CRASHED, "the test process crashed"
         case {"event": "running"}:
             result.culprit = event["next"]
-        case {"event": "test", "outcome": "failed"}:
-            result.end, result.detail = End.BROKEN if event["starved"] else End.FAILED, event["message"]
-        case {"event": "test"} if result.end is End.CRASHED:
-            result.passed[event["id"]] = event["seconds"]
-            result.culprit = event["next"]
-            result.events += [event] if "trace" in event else []
+        case {"event": "test"}:
+            _apply_test(event, result)
         case {"event": "collection-failed"}:
             result.end, result.detail = End.FAILED, "the tests could not be collected"
             return True
@@ -143,6 +139,15 @@ def _apply(event: Event, result: Result) -> bool:
             _finish(event, result)
             return True
     return False
+
+
+def _apply_test(event: Event, result: Result) -> None:
+    if event["outcome"] == "failed":
+        result.end, result.detail = End.BROKEN if event["starved"] else End.FAILED, event["message"]
+    elif result.end is End.CRASHED:
+        result.passed[event["id"]] = event["seconds"]
+        result.culprit = event["next"]
+        result.events += [event] if "trace" in event else []
 
 
 def _finish(event: Event, result: Result) -> None:

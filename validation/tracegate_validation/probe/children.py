@@ -48,16 +48,25 @@ class Children:
         os.environ.update(with_probe({"PYTHONPATH": os.environ.get("PYTHONPATH", "")}, folder))
 
     def _prepare(self, args: Any, env: Any) -> tuple[Any, Any]:
-        words = [args] if isinstance(args, str | bytes | os.PathLike) else list(args)
-        if not words or not (is_python(os.fsdecode(words[0])) or "python" in os.fsdecode(words[0])):
-            return args if len(words) == 1 and words[0] is args else words, env
-        variables = {
-            os.fsdecode(name): os.fsdecode(value) for name, value in (os.environ if env is None else env).items()
-        }
-        if len(words) > 1 and words[1] in ISOLATING:
-            words[1:2] = ISOLATING[words[1]]
+        is_one_word = isinstance(args, str | bytes | os.PathLike)
+        words = [args] if is_one_word else list(args)
+        if words and _may_start_python(os.fsdecode(words[0])):
+            isolated = len(words) > 1 and words[1] in ISOLATING
+            if isolated:
+                words[1:2] = ISOLATING[words[1]]
+            env = self._environment(os.environ if env is None else env, isolated)
+        return args if is_one_word else words, env
+
+    def _environment(self, env: Any, isolated: bool) -> dict[str, str]:
+        variables = {os.fsdecode(name): os.fsdecode(value) for name, value in env.items()}
+        if isolated:
             variables = {name: value for name, value in variables.items() if not name.startswith("PYTHON")}
         # A copy of the environment from before the fork names the job that this one was forked from.
         if os.path.dirname(variables.get(JOB_VARIABLE, "")) == os.path.dirname(self.folder):
             del variables[JOB_VARIABLE]
-        return args if words[0] is args else words, with_probe(variables, self.folder)
+        return with_probe(variables, self.folder)
+
+
+def _may_start_python(program: str) -> bool:
+    """It may be a whole command line, for a shell."""
+    return is_python(program) or "python" in program

@@ -105,14 +105,17 @@ class Guard:
         if isinstance(name, int) or os.fsdecode(name) == self.notes.path:
             return
         path = _resolve(os.fsdecode(name), folder, follow)
-        if path in self._known or path.startswith((self._own, *NOT_FILES, *self._made)) or _is_cache(path):
+        if self._is_free(path):
             return
         exists = os.path.lexists(path)
         if alters if exists else creates:
             self._contend(path)
             self._catch_up()
-            if path not in self._known and not path.startswith(self._made):
+            if not self._is_free(path):
                 self._write_down(path, exists)
+
+    def _is_free(self, path: str) -> bool:
+        return path in self._known or path.startswith((self._own, *NOT_FILES, *self._made)) or _is_cache(path)
 
     def _catch_up(self) -> None:
         for kind, path, *_ in self.notes.fresh():

@@ -44,12 +44,16 @@ def outcome(reports: list[Any]) -> str | None:
     if any(report.failed for report in reports):
         return "failed"
     # Subtests report on their own, before the test that holds them.
-    own = [report for report in reports if not hasattr(report, "context")]
-    if any(hasattr(report, "wasxfail") for report in own):
+    phases = {_phase_outcome(report) for report in reports if not hasattr(report, "context")}
+    return next((each for each in ("xfailed", "skipped", "passed") if each in phases), None)
+
+
+def _phase_outcome(report: Any) -> str | None:
+    if hasattr(report, "wasxfail"):
         return "xfailed"
-    if any(report.skipped for report in own):
+    if report.skipped:
         return "skipped"
-    return "passed" if any(report.when == "call" for report in own) else None
+    return "passed" if report.when == "call" else None
 
 
 def message(report: Any) -> str:
