@@ -14,7 +14,6 @@ EXPECTED = {
     "tuple_type": 'it must be a list, as in ["a", "b"]',
     "model_type": "it must be a table of keys",
     "string_type": "it must be text in quotes",
-    "missing": "it is required",
 }
 
 
@@ -24,21 +23,25 @@ def validate_policy(table: Mapping[str, Any], origin: str) -> Policy:
     except ValidationError as error:
         faults = [_explain(fault) for fault in error.errors()]
     else:
-        faults = [*_unknown_invariants(policy), *_faulty_validators(policy)]
+        faults = [*_unknown_invariants(policy), *_faulty_validators(policy), *_faulty_patterns(policy)]
     if faults:
         raise UsageError(f"The policy in {origin} is invalid:\n" + "\n".join(f"  {fault}" for fault in faults))
     return policy
 
 
 def _explain(fault: Mapping[str, Any]) -> str:
-    key = ".".join(part for part in fault["loc"] if isinstance(part, str))
+    key = ".".join(part for part in fault["loc"] if isinstance(part, str)) or "tool.tracegate"
     if fault["type"] == "extra_forbidden":
         return f"{key}: unknown key; the nearest known one is {_nearest(key, _known_keys())}"
+    if fault["type"] == "missing":
+        return f"{key}: it is required; add it"
     if key == "format":
         return f"format: this tracegate reads format 1, not {fault['input']!r}; upgrade it"
     if fault["type"] == "value_error":
         return f"{key}: {fault['ctx']['error']}"
-    return f"{key}: {EXPECTED.get(fault['type']) or fault['msg'].replace('Input', 'it')}, but is {fault['input']!r}"
+    # Whatever was written, a number has become a float by now.
+    given = repr(fault["input"]).removesuffix(".0")
+    return f"{key}: {EXPECTED.get(fault['type']) or fault['msg'].replace('Input', 'it')}, but is {given}"
 
 
 def _known_keys() -> set[str]:
@@ -64,11 +67,18 @@ def _faulty_validators(policy: Policy) -> Iterator[str]:
         taken.add(name)
         if validator.min_confidence and validator.reads == "exit-status":
             yield f"validators.min-confidence: an exit status states no confidence; take the key out of {name!r}"
-        for pattern in (*validator.paths, *validator.own_files):
+
+
+def _faulty_patterns(policy: Policy) -> Iterator[str]:
+    lists = [("exclude", policy.exclude), ("zones.red", policy.zones.red), ("zones.yellow", policy.zones.yellow)]
+    for validator in policy.validators:
+        lists += [("validators.paths", validator.paths), ("validators.own-files", validator.own_files)]
+    for key, patterns in lists:
+        for pattern in patterns:
             try:
                 GitIgnoreSpec.from_lines([pattern])
             except ValueError:
-                yield f"validators: {pattern!r}, in {name!r}, is no gitignore pattern"
+                yield f"{key}: {pattern!r} is no gitignore pattern; write it as in a .gitignore file"
 
 
 def _nearest(word: str, known: Iterable[str]) -> str:

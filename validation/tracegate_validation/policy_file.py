@@ -6,8 +6,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from pathspec import GitIgnoreSpec
-
 from tracegate_contracts.errors import UsageError
 from tracegate_contracts.policy import Policy, dotted
 from tracegate_contracts.policy_errors import validate_policy
@@ -61,28 +59,26 @@ def _through_link(tree: Tree, path: str) -> bytes | None:
 
 
 def _parse(content: bytes, name: str, origin: str) -> LoadedPolicy | None:
-    table = _table(content, name, origin)
+    table = _table(_document(content, name, origin), name)
     if table is None:
         return None
-    policy = validate_policy(table, origin)
-    for pattern in (*policy.exclude, *policy.zones.red, *policy.zones.yellow):
-        try:
-            GitIgnoreSpec.from_lines([pattern])
-        except ValueError:
-            raise UsageError(f"The policy in {origin} is invalid: {pattern!r} is no gitignore pattern.") from None
-    return LoadedPolicy(policy, origin, frozenset(key for key, _ in dotted(table)))
+    return LoadedPolicy(validate_policy(table, origin), origin, frozenset(key for key, _ in dotted(table)))
 
 
-def _table(content: bytes, name: str, origin: str) -> Any:
+def _document(content: bytes, name: str, origin: str) -> dict[str, Any]:
     try:
-        document = tomllib.loads(decode(content))
+        return tomllib.loads(decode(content))
     except UnicodeDecodeError as error:
         line = content.count(b"\n", 0, error.start) + 1
         raise UsageError(f"{origin} is not UTF-8 or UTF-16 text (line {line}). Save it as UTF-8.") from None
     except tomllib.TOMLDecodeError as error:
-        if name == "pyproject.toml" and b"tracegate" not in content:
-            return None
+        if name == "pyproject.toml" and "tracegate" not in decode(content):
+            return {}
         raise UsageError(f"{origin} is not valid TOML: {error}. Mend that line; text and 80% need quotes.") from None
+
+
+def _table(document: dict[str, Any], name: str) -> Any:
+    """The part of the document that is the policy. None for a pyproject.toml that has none."""
     tools = document.get("tool")
     nested = tools.get("tracegate") if isinstance(tools, dict) else None
     if name == "pyproject.toml" or (nested is not None and (name != "tracegate.toml" or len(document) == 1)):
