@@ -35,8 +35,22 @@ class Ruling(NamedTuple):
 
 
 def explained(report: Report, checkout: Checkout, ruling: Ruling) -> Report:
-    decision, standing = decide(report.verdict, ruling.situation), ruling.standing
-    authority = Authority(
+    decision, authority = decide(report.verdict, ruling.situation), _authority(report, ruling)
+    # Once a change is allowed, the reviews that did not count are of no more interest.
+    told = [review for review in authority.reviews if review.counts or decision is not Decision.ALLOW]
+    notes = [
+        *_on_mandate(ruling.standing),
+        *map(describe, told[-MOST_REVIEWS:]),
+        *_on_window(ruling, report.case),
+        *_on_queue(report, ruling, checkout.policy),
+        *(() if decision is Decision.ALLOW else _on_limits(report, checkout, ruling.tally)),
+    ]
+    return report.model_copy(update={"decision": decision, "authority": authority, "notes": (*report.notes, *notes)})
+
+
+def _authority(report: Report, ruling: Ruling) -> Authority:
+    standing = ruling.standing
+    return Authority(
         reason=_reason(report, ruling),
         state=ruling.state.value,
         mandate=standing.mandate.id if standing else None,
@@ -45,16 +59,6 @@ def explained(report: Report, checkout: Checkout, ruling: Ruling) -> Report:
         reviews_needed=ruling.tally.quorum if report.findings or ruling.untold_why else 0,
         reviews=blinded(ruling.tally),
     )
-    # Once a change is allowed, the reviews that did not count are of no more interest.
-    told = [review for review in authority.reviews if review.counts or decision is not Decision.ALLOW]
-    notes = [
-        *_on_mandate(standing),
-        *map(describe, told[-MOST_REVIEWS:]),
-        *_on_window(ruling, report.case),
-        *_on_queue(report, ruling, checkout.policy),
-        *(() if decision is Decision.ALLOW else _on_limits(report, checkout, ruling.tally)),
-    ]
-    return report.model_copy(update={"decision": decision, "authority": authority, "notes": (*report.notes, *notes)})
 
 
 def blinded(tally: Tally) -> tuple[ReviewSummary, ...]:

@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from importlib.metadata import version
 from itertools import chain, zip_longest
@@ -11,7 +12,7 @@ from pydantic import ValidationError
 
 from tracegate_contracts.change import Change
 from tracegate_contracts.errors import UnmeasurableError
-from tracegate_contracts.evidence import Evidence, Gap, Symbol
+from tracegate_contracts.evidence import Evidence, Gap, HarnessEdit, Mutant, Symbol
 from tracegate_contracts.report import Report
 from tracegate_contracts.shard import Shard
 from tracegate_envelope.invariants import INVARIANTS
@@ -49,18 +50,24 @@ def read_shard(file: Path) -> Report | str:
 
 def join(change: Change, policy_version: str, parts: Parts) -> Evidence:
     """What does not belong counts for nothing, not even its FAILs, and keeps the rest from passing."""
-    faults = {name: _fault(part, change, policy_version) for name, part in parts.items()}
-    shards = [
-        part.shard for name, part in parts.items() if isinstance(part, Report) and part.shard and not faults[name]
-    ]
-    complaints = [f"{name} {fault}." for name, fault in faults.items() if fault]
+    shards, complaints = _sifted(parts, change, policy_version)
     if not shards:
         return Evidence(change=change, gaps=(_incomplete(complaints, tuple(INVARIANTS)),))
-    shards.sort(key=lambda shard: (shard.count, shard.index))
     complaints += _holes(shards)
     alike = [shard.evidence for shard in shards if shard.count == shards[0].count]
     evidence = _combined(alike, whole=not complaints)
     return evidence.adding(_incomplete(complaints, ("discrimination",))) if complaints else evidence
+
+
+def _sifted(parts: Parts, change: Change, policy_version: str) -> tuple[list[Shard], list[str]]:
+    """The shards of this check in their order, and a complaint for each part that is none."""
+    shards, complaints = [], []
+    for name, part in parts.items():
+        if fault := _fault(part, change, policy_version):
+            complaints.append(f"{name} {fault}.")
+        elif isinstance(part, Report) and part.shard:
+            shards.append(part.shard)
+    return sorted(shards, key=lambda shard: (shard.count, shard.index)), complaints
 
 
 def _fault(part: Report | str, change: Change, policy_version: str) -> str | None:
@@ -97,23 +104,42 @@ def _incomplete(complaints: Sequence[str], invariants: tuple[str, ...]) -> Gap:
 
 def _combined(parts: Sequence[Evidence], whole: bool) -> Evidence:
     """Each shard has run the suite. Where they differ on it, the worst counts."""
-    first = parts[0]
-    dealt = chain.from_iterable(zip_longest(*(part.mutants for part in parts)))
     suites = [part.suite for part in parts if part.suite]
-    edits = dict.fromkeys(edit for part in parts for edit in part.harness_edits or ())
-    return first.model_copy(
+    return parts[0].model_copy(
         update={
-            "symbols": first.symbols and tuple(_worst(symbol, parts, whole) for symbol in first.symbols),
+            "symbols": _symbols(parts, whole),
             "suite": max(suites, key=lambda suite: len(suite.failures), default=None),
-            "mutants": tuple({mutant.id: mutant for mutant in dealt if mutant}.values()),
-            "harness_edits": None if first.harness_edits is None else tuple(edits),
+            "mutants": _mutants(parts),
+            "harness_edits": _harness_edits(parts),
             "gaps": tuple({(gap.invariants, gap.code, gap.path): gap for part in parts for gap in part.gaps}.values()),
         }
     )
 
 
-def _worst(symbol: Symbol, parts: Sequence[Evidence], whole: bool) -> Symbol:
-    versions = [each for part in parts for each in part.symbols or () if each.id == symbol.id]
+def _symbols(parts: Sequence[Evidence], whole: bool) -> tuple[Symbol, ...] | None:
+    if parts[0].symbols is None:
+        return None
+    versions = defaultdict(list)
+    for part in parts:
+        for symbol in part.symbols or ():
+            versions[symbol.id].append(symbol)
+    groups = (versions[symbol.id] for symbol in parts[0].symbols)
+    return tuple(_worst(group, whole and len(group) == len(parts)) for group in groups)
+
+
+def _worst(versions: Sequence[Symbol], whole: bool) -> Symbol:
     coverage = min((each.coverage for each in versions if each.coverage), key=lambda each: each.share, default=None)
-    mutated = whole and len(versions) == len(parts) and all(each.mutated for each in versions)
-    return symbol.model_copy(update={"coverage": coverage, "mutated": mutated})
+    mutated = whole and all(each.mutated for each in versions)
+    return versions[0].model_copy(update={"coverage": coverage, "mutated": mutated})
+
+
+def _mutants(parts: Sequence[Evidence]) -> tuple[Mutant, ...]:
+    """In the order that they had before they were dealt out."""
+    dealt = chain.from_iterable(zip_longest(*(part.mutants for part in parts)))
+    return tuple({mutant.id: mutant for mutant in dealt if mutant}.values())
+
+
+def _harness_edits(parts: Sequence[Evidence]) -> tuple[HarnessEdit, ...] | None:
+    if parts[0].harness_edits is None:
+        return None
+    return tuple(dict.fromkeys(edit for part in parts for edit in part.harness_edits or ()))

@@ -33,9 +33,7 @@ def write(report: Report, stream: TextIO) -> None:
 
 
 def _parts(report: Report) -> Iterator[str]:
-    held = report.verdict is Verdict.PASS and not is_green(report)
-    title = "⚠️ tracegate: PASS, but not allowed" if held else f"{SIGNS[report.verdict]} tracegate: {report.verdict}"
-    yield f"{MARKER}\n### {title}"
+    yield f"{MARKER}\n### {_title(report)}"
     yield _sentence(headline(report))
     yield f"{decision_line(report)} {counted(len(report.change.files), 'file')} changed since {report.change.base[:8]}."
     yield "\n".join(
@@ -50,6 +48,12 @@ def _parts(report: Report) -> Iterator[str]:
         yield f"The JSON report has the findings in {counted(len(findings) - MOST_FINDINGS, 'more place')}."
     if report.symbols:
         yield "\n".join(_symbols(report))
+
+
+def _title(report: Report) -> str:
+    if report.verdict is Verdict.PASS and not is_green(report):
+        return "⚠️ tracegate: PASS, but not allowed"
+    return f"{SIGNS[report.verdict]} tracegate: {report.verdict}"
 
 
 def _sentence(text: str) -> str:

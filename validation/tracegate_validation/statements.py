@@ -35,12 +35,11 @@ def head_lines(node: Clause) -> range:
     if not is_compound(node):
         assert isinstance(node, ast.stmt)
         return range(node.lineno, (node.end_lineno or node.lineno) + 1)
-    parts = [part for child in head_parts(node) for part in ast.walk(child)] + (
-        [node] if hasattr(node, "lineno") else []
-    )
-    placed = [vars(part) for part in parts if hasattr(part, "lineno")]
-    ends = [part["lineno"] if part is vars(node) else part["end_lineno"] for part in placed]
-    return range(min(part["lineno"] for part in placed), max(ends) + 1)
+    parts = (vars(part) for child in head_parts(node) for part in ast.walk(child))
+    lines = [part[edge] for part in parts for edge in ("lineno", "end_lineno") if edge in part]
+    if not isinstance(node, ast.match_case):
+        lines.append(node.lineno)
+    return range(min(lines), max(lines) + 1)
 
 
 def is_compound(node: Clause) -> bool:
@@ -62,10 +61,13 @@ def form(node: object) -> str:
         return f"Assign([{form(node.target)}],{form(node.value)})"
     if not isinstance(node, ast.AST):
         return repr(node)
+    return f"{type(node).__name__}({','.join(map(form, _telling_fields(node)))})"
+
+
+def _telling_fields(node: ast.AST) -> Iterator[object]:
     # Lambdas and conditional expressions also have fields named `body` and `orelse`.
     kept = BLOCKS if isinstance(node, ast.expr) else ()
-    fields = (form(value) for name, value in ast.iter_fields(node) if name in kept or name not in IGNORED_FIELDS)
-    return f"{type(node).__name__}({','.join(fields)})"
+    return (value for name, value in ast.iter_fields(node) if name in kept or name not in IGNORED_FIELDS)
 
 
 def statements(scope: ast.Module | Function) -> list[Statement]:

@@ -9,7 +9,7 @@ from functools import cached_property
 
 from tracegate_validation.definitions import Definition, definitions
 from tracegate_validation.source import Source
-from tracegate_validation.statements import Statement, compare, statements
+from tracegate_validation.statements import Difference, Statement, compare, statements
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,18 +107,26 @@ def _changed_modules(before: Mapping[str, Source], after: Mapping[str, Source]) 
     differences = {path: compare(old.get(path, []), new.get(path, [])) for path in {*old, *new}}
     departed = Counter(statement.key for each in differences.values() for statement in each.removed)
     for path, source in after.items():
-        difference = differences[path]
-        bindings = Counter(name for statement in new[path] for name in _bound_names(statement))
-        edited = {name for statement in difference.removed for name in _bound_names(statement)}
-        reordered = {statement.key for statement in difference.removed}
-        changed = []
-        for statement in difference.added:
-            if departed[statement.key] and _moves_freely(statement, bindings, edited, statement.key in reordered):
-                departed[statement.key] -= 1
-            else:
-                changed.append(statement)
-        if changed:
-            yield ChangedSymbol(source, None, tuple(changed), base_source=before.get(path))
+        if changed := tuple(_not_moved(differences[path], new[path], departed)):
+            yield ChangedSymbol(source, None, changed, base_source=before.get(path))
+
+
+def _not_moved(
+    difference: Difference, module: list[Statement], departed: Counter[tuple[str, ...]]
+) -> Iterator[Statement]:
+    """The module's added statements, less those that only moved there. Each of those is taken from `departed`."""
+    bindings = _bindings(module)
+    edited = set(_bindings(difference.removed))
+    reordered = {statement.key for statement in difference.removed}
+    for statement in difference.added:
+        if departed[statement.key] and _moves_freely(statement, bindings, edited, statement.key in reordered):
+            departed[statement.key] -= 1
+        else:
+            yield statement
+
+
+def _bindings(block: list[Statement]) -> Counter[tuple[str, ...]]:
+    return Counter(name for statement in block for name in _bound_names(statement))
 
 
 def _moves_freely(

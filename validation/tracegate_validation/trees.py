@@ -3,7 +3,7 @@
 import hashlib
 import os
 import stat
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple, Protocol
@@ -93,15 +93,15 @@ class WorkTree:
 
     def _untracked(self) -> Iterator[str]:
         paths = self.repository.records("ls-files", "-z", "--others", "--exclude-standard")
-        homes = [path.removesuffix("pyvenv.cfg") for path in paths if path.endswith("/pyvenv.cfg")]
-        installed = tuple(home + part for home in homes if self._is_virtualenv(home) for part in VIRTUALENV_PARTS)
+        installed = tuple(home + part for home in self._virtualenvs(paths) for part in VIRTUALENV_PARTS)
         for path in paths:
             is_bytecode = path.endswith(".pyc") and "__pycache__/" in path
             if not (is_bytecode or path.startswith(installed) or self._is_linked_worktree(path)):
                 yield path.removesuffix("/")
 
-    def _is_virtualenv(self, home: str) -> bool:
-        return os.access(f"{self._root}{home}bin/python", os.X_OK)
+    def _virtualenvs(self, paths: Iterable[str]) -> list[str]:
+        homes = (path.removesuffix("pyvenv.cfg") for path in paths if path.endswith("/pyvenv.cfg"))
+        return [home for home in homes if os.access(f"{self._root}{home}bin/python", os.X_OK)]
 
     def _is_linked_worktree(self, path: str) -> bool:
         if not path.endswith("/"):

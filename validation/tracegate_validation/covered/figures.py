@@ -10,17 +10,16 @@ from tracegate_validation.symbols import ChangedSymbol
 def coverage_of(symbol: ChangedSymbol, outline: Outline, executed: Executed) -> Coverage | None:
     """None if the symbol has branches, and they were not measured."""
     lines = _region(symbol)
-    statements = sorted(outline.statements & lines)
-    branches = sorted(branch for branch in outline.branches if branch[0] in lines - _def_line(symbol))
+    statements = outline.statements & lines
+    choosing = lines - _def_line(symbol)
+    branches = {branch for branch in outline.branches if branch[0] in choosing}
     if branches and executed.branches is None:
         return None
     return Coverage(
-        statements=tuple(statements),
-        missing_statements=tuple(line for line in statements if line not in executed.lines),
-        branches=tuple(branches),
-        missing_branches=tuple(
-            branch for branch in branches if branch in outline.demanded and branch not in (executed.branches or ())
-        ),
+        statements=tuple(sorted(statements)),
+        missing_statements=tuple(sorted(statements - executed.lines)),
+        branches=tuple(sorted(branches)),
+        missing_branches=tuple(sorted((branches & outline.demanded).difference(executed.branches or ()))),
     )
 
 

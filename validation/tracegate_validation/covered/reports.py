@@ -49,15 +49,19 @@ class SuppliedReport:
             raise self.fault("stale", f"was made from another version of {source.path}", detail)
         return Executed(reported.executed_lines, reported.executed_branches)
 
-    def _entry(self, path: str) -> ReportedFile:
+    def _name(self, path: str) -> str:
+        """What the report calls the file."""
         inner = posixpath.relpath(path, self._folder or ".")
         # An absolute path is from the machine that made the report; the shortest is the likeliest to be this file.
         absolute = sorted((name for name in self._files if _is_absolute(name) and name.endswith(f"/{path}")), key=len)
         names = [name for name in (path, inner, *absolute) if name in self._files and "-packages/" not in name]
         if not names:
             raise self.fault("lacks-file", f"does not list {path}", f"It lists {len(self._files)} other files.")
+        return names[0]
+
+    def _entry(self, path: str) -> ReportedFile:
         try:
-            return ReportedFile.model_validate(self._files[names[0]])
+            return ReportedFile.model_validate(self._files[self._name(path)])
         except ValidationError as error:
             fault = error.errors()[0]
             detail = f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}"
