@@ -5,10 +5,12 @@ from typing import Any, Literal, Self
 
 from pydantic import Field
 
+from tracegate_contracts.decision import Decision
 from tracegate_contracts.mandate import Mandate
 from tracegate_contracts.model import Model
 from tracegate_contracts.policy import Policy
-from tracegate_envelope.cases import written
+from tracegate_envelope.cases import CaseState, subject_of, written
+from tracegate_envelope.ledger import Ledger
 from tracegate_envelope.policy_log import policy_at, policy_paths
 from tracegate_validation import baseline
 from tracegate_validation.baseline import Files
@@ -53,6 +55,13 @@ class Debt(Model):
             before=before, after=after, policy=PinnedPolicy.of(checkout), upstream_moves=upstream_moves, case=case
         )
         return debt if paths else None
+
+    def unsettled(self, ledger: Ledger) -> Self | None:
+        """None if a reviewer, or a check outside the hooks, has allowed it since."""
+        with ledger.reading() as book:
+            record = self.case and book.latest(subject_of(self.case))
+        reviewed = {CaseState.APPROVED, CaseState.OVERRIDDEN}
+        return None if record and (record.after in reviewed or record.decision is Decision.ALLOW) else self
 
     def left_in(self, checkout: Checkout) -> Self | None:
         """Without the files that were put back, or that someone has since rewritten and put on the base."""

@@ -1,6 +1,7 @@
 """`tracegate doctor`."""
 
 import json
+import os
 import sys
 from pathlib import Path
 
@@ -8,6 +9,9 @@ import click
 
 from tracegate import terminal
 from tracegate.commands import flags
+from tracegate.hooks.activity import diagnose_hooks
+from tracegate.hooks.exposure import diagnose_exposure
+from tracegate.hooks.place import Place
 from tracegate_validation.diagnosis import Diagnosis, diagnose
 from tracegate_validation.options import Options
 
@@ -21,9 +25,14 @@ MARGIN = " " * 22
 @flags.python
 @flags.text_or_json
 def command(base: str | None, policy_file: Path | None, python: Path | None, format_name: str) -> None:
-    """Say whether the gate can work in this project, and what to fix. Exits 1 if it cannot."""
+    """Say whether the gate can work in this project, and what to fix. Exits 1 if it cannot.
+
+    It also says whether the agents' hooks are active, and what an agent that runs as this user can write and read.
+    """
     with terminal.progress() as progress:
         found = list(diagnose(Path.cwd(), base, policy_file, Options(python=python, progress=progress)))
+    if place := Place.around(os.curdir, ""):
+        found += [*diagnose_hooks(place), *diagnose_exposure(place)]
     ready = all(diagnosis.status != "problem" for diagnosis in found)
     if format_name == "json":
         click.echo(json.dumps({"ready": ready, "checks": [diagnosis.model_dump() for diagnosis in found]}, indent=2))

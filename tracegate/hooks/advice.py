@@ -1,6 +1,6 @@
 """A report in the words of a hook: what the agent should do, and what the user must know."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from tracegate.formats.summary import counted, grouped, headline
 from tracegate.hooks.fitting import fitted, listed
@@ -22,7 +22,7 @@ def for_the_agent(report: Report, left: int, ended: bool, limit: int) -> str:
     if ended:
         order = "The mandate has no attempts left. Make no more edits: tell the user that the work is not authorised."
     elif report.verdict is Verdict.FAIL:
-        order = f"Mend these, the first first, and stop again. {_attempts(left)}"
+        order = f"Mend these in order, and stop again. {_attempts(left)}"
     else:
         order = "Mend the cause if you can. If it is meant, or is not yours to mend, say so and stop: a person decides."
     items = _items(_worth_telling(report), limit)
@@ -108,13 +108,18 @@ def _items(findings: Sequence[Finding], limit: int) -> list[str]:
 
 
 def _item(group: list[Finding]) -> str:
-    first = group[0]
-    place = ":".join(str(part) for part in (first.path, first.line) if part)
-    evidence = list(dict.fromkeys(finding.evidence.strip("\n") for finding in group))
-    lines = [
-        f"{place}: {first.reason}" if place and not first.reason.startswith(place) else first.reason,
-        *(line for text in evidence[:MOST_MUTANTS] for line in text.splitlines()[:MOST_EVIDENCE_LINES]),
-        *([f"And {len(evidence) - MOST_MUTANTS} more like it."] if evidence[MOST_MUTANTS:] else []),
-        f"Do: {first.remedy}",
-    ]
+    lines = [_placed(group[0]), *_evidence(group), f"Do: {group[0].remedy}"]
     return INDENT.join(fitted(line, MOST_LINE_BYTES) for line in lines)
+
+
+def _placed(finding: Finding) -> str:
+    place = ":".join(str(part) for part in (finding.path, finding.line) if part)
+    return finding.reason if finding.reason.startswith(place) else f"{place}: {finding.reason}"
+
+
+def _evidence(group: list[Finding]) -> Iterator[str]:
+    texts = list(dict.fromkeys(finding.evidence.strip("\n") for finding in group))
+    for text in texts[:MOST_MUTANTS]:
+        yield from text.splitlines()[:MOST_EVIDENCE_LINES]
+    if rest := texts[MOST_MUTANTS:]:
+        yield f"And {len(rest)} more like it."

@@ -1,10 +1,10 @@
 """Before a tool runs: deny it, or say nothing."""
 
 import os
+import re
 
-from tracegate.hooks.agents.common import patched_files
 from tracegate.hooks.call import Call
-from tracegate.hooks.events import Answer
+from tracegate.hooks.events import Agent, Answer
 from tracegate.hooks.place import Place
 from tracegate.hooks.protected import Protected
 from tracegate.hooks.rules import Rules, fresh_rules
@@ -18,11 +18,9 @@ def answer(call: Call) -> Answer:
     if not (action.edits or action.command):
         return Answer()
     folder = os.path.join(call.event.cwd, action.folder)
-    edits = action.edits or (patched_files(action.command) if "*** Begin Patch" in action.command else ())
-    paths = [os.path.join(folder, os.path.expanduser(path)) for path in edits]
-    if refusal := _never(call, folder, paths) or _not_now(call, [path for path in paths if not _is_note(call, path)]):
-        return Answer(block=f"tracegate: {refusal}")
-    return Answer()
+    paths = [os.path.join(folder, os.path.expanduser(path)) for path in action.edits]
+    refusal = _never(call, folder, paths) or _not_now(call, paths)
+    return Answer(block=f"tracegate: {refusal}") if refusal else Answer()
 
 
 def _never(call: Call, folder: str, paths: list[str]) -> str | None:
@@ -38,19 +36,29 @@ def _never(call: Call, folder: str, paths: list[str]) -> str | None:
 
 def _not_now(call: Call, paths: list[str]) -> str | None:
     """Whatever is broken, the shell and the policy's files stay open, so that it can be mended."""
+    work = [path for path in paths if not _is_note(call.agent, path)]
     try:
-        places = call.places
-        for place in places:
-            if paths or not place.has("session"):
-                rules = _rules(call, place)
-                # A mandate follows the agent into a linked work tree.
-                if refusal := _refusal(rules, places[0].root, paths):
-                    return refusal
-            _note_activity(place)
+        return _by_the_rules(call, work)
     except Exception as error:
-        is_repair = isinstance(error, UsageError) and "the policy" in str(error).lower()
-        if any(not (is_repair and os.path.basename(path) in POLICY_FILES) for path in paths):
-            raise
+        if all(_may_mend(path, error) for path in work):
+            return None
+        raise
+
+
+def _may_mend(path: str, error: Exception) -> bool:
+    is_about_policy = isinstance(error, UsageError) and "the policy" in str(error).lower()
+    return is_about_policy and os.path.basename(path) in POLICY_FILES
+
+
+def _by_the_rules(call: Call, paths: list[str]) -> str | None:
+    places = call.places
+    # A mandate follows the agent into a linked work tree.
+    names = [os.path.relpath(reading, places[0].root) for path in paths for reading in _readings(path)]
+    for place in places:
+        # A command needs no rules, but if the start was missed, compiling them pins the base before it runs.
+        if (names or not place.has("session")) and (refusal := _rules(call, place).refusal_of(names)):
+            return refusal
+        _note_activity(place)
     return None
 
 
@@ -71,22 +79,6 @@ def _note_activity(place: Place) -> None:
         place.write("acted", True)
 
 
-def _refusal(rules: Rules, root: str, paths: list[str]) -> str | None:
-    if not paths or not rules.enforcing:
-        return None
-    if rules.refusal or rules.scope is None:
-        return rules.refusal
-    from tracegate_contracts.scope import covers
-
-    for name in (os.path.relpath(reading, root) for path in paths for reading in _readings(path)):
-        if name.split("/")[0] == ".." or not covers(rules.scope, name):
-            return (
-                f"{name} is outside the scope of mandate {rules.mandate}, which covers {', '.join(rules.scope)}. "
-                "Keep to those files. If the work needs this one, stop and ask the user for a new mandate."
-            )
-    return None
-
-
 def _readings(path: str) -> list[str]:
     """A tool may write through a link or replace it, and may fold `..` away before it follows links or after."""
     folder, name = os.path.split(os.path.normpath(path))
@@ -94,6 +86,8 @@ def _readings(path: str) -> list[str]:
     return [os.path.realpath(path), os.path.realpath(last_link), last_link]
 
 
-def _is_note(call: Call, path: str) -> bool:
-    folders = tuple(os.path.realpath(os.path.expanduser(folder)) + "/" for folder in call.agent.notes)
-    return all(reading.startswith(folders) for reading in _readings(path))
+def _is_note(agent: Agent, path: str) -> bool:
+    home = os.path.realpath(agent.user_folder) + "/"
+    return bool(agent.notes) and all(
+        reading.startswith(home) and re.match(agent.notes, reading.removeprefix(home)) for reading in _readings(path)
+    )

@@ -27,11 +27,18 @@ class Call(NamedTuple):
     def places(self) -> list[Place]:
         """Where the agent is, and where the session began: leaving a work tree must not leave its work unjudged."""
         here, launch = (Place.around(folder, self.event.session) for folder in (self.event.cwd, _launch_folder()))
-        if launch and launch.has("session") and not (here and here.root == launch.root):
-            return [here, launch] if here and here.common == launch.common else [launch]
+        if here and launch:
+            return _between(here, launch)
         if found := here or launch:
             return [found]
         raise UsageError(f"{self.event.cwd} is not in a git work tree. Start the agent in your repository.")
+
+
+def _between(here: Place, launch: Place) -> list[Place]:
+    if here.root == launch.root or not launch.has("session"):
+        return [here]
+    # Another repository, such as a submodule or a clone to look at, is not what the session is about.
+    return [here, launch] if here.common == launch.common else [launch]
 
 
 def _launch_folder() -> str:

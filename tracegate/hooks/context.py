@@ -1,34 +1,23 @@
 """The full path: a session's pinned base and policy, and its mandate as it stands now."""
 
-import os
-import time
 from functools import cached_property
 from pathlib import Path
-from typing import TypeVar
 
+from tracegate.hooks.beginning import session_of
 from tracegate.hooks.call import Call
 from tracegate.hooks.place import Place
 from tracegate.hooks.rules import Rules, stamp
-from tracegate_contracts.decision import Decision
-from tracegate_contracts.errors import UsageError
 from tracegate_contracts.mandate import Standing
-from tracegate_contracts.model import Model
 from tracegate_contracts.policy import Policy
 from tracegate_envelope import mandates
-from tracegate_envelope.cases import CaseState, subject_of
 from tracegate_envelope.ledger import Ledger
 from tracegate_envelope.sessions import Debt, Session
 from tracegate_envelope.validity import files_behind
-from tracegate_validation.baseline import fingerprint
 from tracegate_validation.checkout import Checkout
 from tracegate_validation.git import Repository
 from tracegate_validation.options import Options
 from tracegate_validation.trees import WorkTree
 
-M = TypeVar("M", bound=Model)
-# After these a host may go on under a new id.
-CONTINUATIONS = {"resume", "compact", "fork"}
-KEPT_SECONDS = 60 * 86400
 NO_MANDATE = "the policy requires a mandate, and there is none. Only a person can give one: `tracegate mandate grant`."
 
 
@@ -39,7 +28,7 @@ class Context:
         self.ledger = Ledger(self.repository, f"hook:{call.agent.name}")
         self.work = WorkTree(self.repository)
         self._stamps: dict[str, str] = {}
-        self.session = _load(place, "session", Session) or self._begin()
+        self.session = session_of(call, place, self.repository, self.ledger)
 
     def update(self, **fields: object) -> None:
         self.session = self.session.model_copy(update=fields)
@@ -49,13 +38,6 @@ class Context:
         """Note what is left unauthorised, now that all the agent's doing is accounted for."""
         self.place.write("debt", debt and debt.model_dump())
         self.place.write("acted", None)
-
-    def is_settled(self, debt: Debt) -> bool:
-        """Whether a reviewer, or a check outside the hooks, has allowed it since."""
-        with self.ledger.reading() as book:
-            record = debt.case and book.latest(subject_of(debt.case))
-        reviewed = {CaseState.APPROVED, CaseState.OVERRIDDEN}
-        return bool(record and (record.after in reviewed or record.decision is Decision.ALLOW))
 
     @cached_property
     def standing(self) -> Standing | None:
@@ -75,6 +57,10 @@ class Context:
     @cached_property
     def checkout(self) -> Checkout:
         return self._governed.checkout(self.work, self.standing.mandate.base if self.standing else None)
+
+    @property
+    def enforcing(self) -> bool:
+        return self.policy.mode == "auto"
 
     @property
     def refusal(self) -> str | None:
@@ -106,7 +92,7 @@ class Context:
     def compile_rules(self) -> Rules:
         standing = self.standing
         refusal = self.refusal and f"no edit is allowed, since {self.refusal} Stop, and tell the user."
-        rules = Rules(self._stamps, self.call.mandate, self.policy.mode == "auto", refusal)
+        rules = Rules(self._stamps, self.call.mandate, self.enforcing, refusal)
         if standing and standing.live:
             mandate = standing.mandate
             rules = rules._replace(mandate=mandate.id, scope=[*mandate.reach], expires=mandate.expires_at.timestamp())
@@ -117,46 +103,3 @@ class Context:
     def _governed(self) -> Session:
         standing = self.standing
         return self.session.under(standing.mandate) if standing and standing.live else self.session
-
-    def _begin(self) -> Session:
-        event, earlier = self.call.event, self.place.others("session")
-        continues = event.source in CONTINUATIONS
-        session = _load(earlier[0], "session", Session) if continues and earlier else None
-        if session is None:
-            base, policy_file = self.call.flags.get("--base"), self.file_after("--policy")
-            checkout = Checkout.within(self.repository, Path(self.place.start), base, policy_file)
-            session = Session.begin(checkout, self._debt(earlier), at_start=event.kind == "start" and not continues)
-            self.place.write("debt", session.inherited and session.inherited.model_dump())
-        self.place.write("session", session.model_dump())
-        for other in self.place.others("acted") if not continues else ():
-            other.write("acted", None)
-        _forget_old_sessions(self.place)
-        return session
-
-    def _debt(self, earlier: list[Place]) -> Debt | None:
-        """What earlier sessions here left unauthorised, be it judged or cut off before their stop."""
-        cut_off = self.place.others("acted")
-        if self.call.event.source == "clear":
-            cut_off += [other for other in earlier[:1] if not other.has("stopped")]
-        for session in filter(None, (_load(other, "session", Session) for other in cut_off)):
-            if session.start != fingerprint(self.work) and self.repository.commit(session.base):
-                return Debt.of(session.checkout(self.work), session.upstream_moves)
-        debt = _load(self.place, "debt", Debt)
-        return None if debt is None or self.is_settled(debt) else debt
-
-
-def _load(place: Place, kind: str, model: type[M]) -> M | None:
-    try:
-        stored = place.read(kind)
-        return None if stored is None else model.model_validate(stored)
-    except ValueError:
-        raise UsageError(
-            f"{place.file(kind)} is damaged, or is from another version of tracegate. "
-            "A person can delete it, and start a new session."
-        ) from None
-
-
-def _forget_old_sessions(place: Place) -> None:
-    for entry in os.scandir(place.folder):
-        if entry.path != place.file("debt") and entry.stat().st_mtime < time.time() - KEPT_SECONDS:
-            Path(entry.path).unlink(missing_ok=True)

@@ -1,5 +1,6 @@
 """What the core hears and says, whichever agent asks."""
 
+import os
 from collections.abc import Callable, Mapping
 from typing import Any, Literal, NamedTuple
 
@@ -57,10 +58,12 @@ class Hook(NamedTuple):
 
 class Agent(NamedTuple):
     name: str
-    # The file that holds its hooks, below the repository's root or the user's home.
+    # The file that holds its hooks, below the repository's root.
     settings: str
     # Other files there that can add hooks or switch them off.
     other_settings: tuple[str, ...]
+    # Where the user's own copies of these are, if the variable in it is set. Otherwise they are below the home.
+    moved_home: str
     # By the host's name for the event.
     hooks: Mapping[str, Hook]
     # How to read each tool's input.
@@ -75,5 +78,17 @@ class Agent(NamedTuple):
     # The host's timeout where the settings give none, and how many of the settings' units make a second.
     default_seconds: int
     units_per_second: int = 1
-    # Folders where the host has the agent keep notes, which no mandate need cover.
-    notes: tuple[str, ...] = ()
+    # A pattern for where in the user's folder the host has the agent keep notes, which no mandate need cover.
+    notes: str = ""
+
+    @property
+    def user_folder(self) -> str:
+        if os.environ.get(self.moved_home.partition("/")[0].removeprefix("$")):
+            return os.path.expandvars(self.moved_home)
+        return os.path.expanduser(f"~/{os.path.dirname(self.settings)}")
+
+    def files_in(self, *roots: str) -> list[str]:
+        """Where its settings may be: below these folders, and in the user's."""
+        names = (self.settings, *self.other_settings)
+        own = (f"{self.user_folder}/{os.path.basename(name)}" for name in names)
+        return [*(f"{root}/{name}" for root in roots for name in names), *own]

@@ -3,11 +3,12 @@
 import json
 import os
 import re
+from contextlib import suppress
 from typing import Any, NamedTuple, Self
 from zlib import crc32
 
 # Files of the work tree as a whole. The others are one session's.
-SHARED = ("debt", "evidence")
+SHARED = ("debt", "evidence", "started")
 
 
 class Place(NamedTuple):
@@ -41,7 +42,7 @@ class Place(NamedTuple):
         return f"{self.common}/tracegate/hooks/{tree}"
 
     def file(self, kind: str) -> str:
-        return f"{self.folder}/{'tree' if kind in SHARED else self.key}.{kind}"
+        return f"{self.folder}/{'tree' if kind.startswith(SHARED) else self.key}.{kind}"
 
     def has(self, kind: str) -> bool:
         return os.path.exists(self.file(kind))
@@ -57,7 +58,7 @@ class Place(NamedTuple):
     def write(self, kind: str, content: object) -> None:
         """All at once, since hooks run side by side. None removes the file."""
         if content is None:
-            if self.has(kind):
+            with suppress(FileNotFoundError):
                 os.unlink(self.file(kind))
             return
         os.makedirs(self.folder, exist_ok=True)

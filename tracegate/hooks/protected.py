@@ -10,7 +10,6 @@ SETTINGS = [name for agent in ADAPTERS.values() for name in (agent.settings, *ag
 # In lower case, wherever they are. Some file systems take `.Claude` for `.claude`.
 SETTINGS_NAMES = (*SETTINGS, "managed-settings.json", ".git/hooks")
 STATE_NAMES = (".tracegate", ".git/tracegate", ".git/tracegate-clone", "tracegate/ledger.db", ".local/state/tracegate")
-HOME_VARIABLES = {"CLAUDE_CONFIG_DIR": ".claude", "CODEX_HOME": ".codex"}
 STATE = "is the gate's own state, which only the gate writes. `tracegate check` and `tracegate ledger show` read it."
 HOOKS = "decides whether the gate is run, so only the user may change it. Ask them to. You may read it, as with `cat`."
 
@@ -22,13 +21,11 @@ def state_home() -> str:
 
 class Protected:
     def __init__(self, place: Place | None) -> None:
-        state, hooks = [state_home()], []
+        roots = [place.root] if place else []
+        state, hooks = [state_home()], [file for agent in ADAPTERS.values() for file in agent.files_in(*roots)]
         if place:
             state += [f"{place.common}/tracegate", f"{place.common}/tracegate-clone", f"{place.root}/.tracegate"]
-            hooks += [f"{place.common}/hooks", *(f"{place.root}/{name}" for name in SETTINGS)]
-        for variable, folder in HOME_VARIABLES.items():
-            if home := os.environ.get(variable):
-                hooks += [home + name.removeprefix(folder) for name in SETTINGS if name.startswith(folder)]
+            hooks += [f"{place.common}/hooks"]
         self._real = {
             os.path.realpath(path).lower(): why for why, paths in ((STATE, state), (HOOKS, hooks)) for path in paths
         }

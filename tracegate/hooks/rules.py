@@ -22,6 +22,22 @@ class Rules(NamedTuple):
     expires: float | None = None
     format: int = FORMAT
 
+    def refusal_of(self, names: list[str]) -> str | None:
+        """Why these files may not be edited. They are named from the work tree's root."""
+        if not (names and self.enforcing):
+            return None
+        if self.refusal or self.scope is None:
+            return self.refusal
+        from tracegate_contracts.scope import covers
+
+        for name in names:
+            if name.split("/")[0] == ".." or not covers(self.scope, name):
+                return (
+                    f"{name} is outside the scope of mandate {self.mandate}, which covers {', '.join(self.scope)}. "
+                    "Keep to those files. If the work needs this one, stop and ask the user for a new mandate."
+                )
+        return None
+
 
 def stamp(path: str) -> str:
     try:

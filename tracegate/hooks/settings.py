@@ -18,11 +18,14 @@ MOST_MARGIN = 15.0
 STRING_OR_COMMENT = r'("(?:\\.|[^"\\])*")|//[^\n]*|/\*[\s\S]*?\*/'
 
 
-def settings_of(agent: Agent, *folders: str | Path) -> dict[Path, Json]:
-    """The agent's files in these folders and in the user's home. One that cannot be read counts as empty."""
-    homes = dict.fromkeys(Path(folder) for folder in (*folders, os.path.expanduser("~")))
-    files = (home / name for home in homes for name in (agent.settings, *agent.other_settings))
-    return {file: _read(file) for file in files if os.path.isfile(file)}
+def settings_files(agent: Agent, *folders: str) -> list[Path]:
+    """Those that exist, in these folders and in the user's."""
+    return [Path(file) for file in dict.fromkeys(agent.files_in(*folders)) if os.path.isfile(file)]
+
+
+def settings_of(agent: Agent, *folders: str) -> dict[Path, Json]:
+    """A file that cannot be read counts as empty."""
+    return {file: _read(file) for file in settings_files(agent, *folders)}
 
 
 def _read(file: Path) -> Json:

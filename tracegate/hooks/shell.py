@@ -3,6 +3,7 @@
 `shlex` cannot tell `>` from `">"`, nor skip a here-document, and a full parser takes longer to load than a hook has.
 """
 
+import os
 import re
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -11,6 +12,9 @@ SUBSTITUTION = r"\$\((?:[^()]|\([^()]*\))*\)|`[^`]*`"
 PART = rf"""'[^']*'|"(?:\\.|[^"\\])*"|\\.|{SUBSTITUTION}"""
 TOKEN = rf"""(?s)\#[^\n]*|(\d*(?:<<<|&?>>?[|&]?|<[>&]?))|([;&|()\n])|((?:{PART}|[^\s;&|()<>])+)"""
 HERE_DOCUMENT = r"""(?s)(?<!<)<<-?[ \t]*\\?(['"]?)([A-Za-z_][\w-]*)\1([^\n]*)\n(.*?\n)??[ \t]*\2[ \t]*(?=\n|$)"""
+# What may stand before a command's own program.
+PREFIXES = {"!", "{", "if", "then", "else", "elif", "while", "until", "do", "time", "command", "exec", "builtin"}
+PREFIXES |= {"env", "sudo", "nohup", "nice", "timeout", "xargs", "uv", "uvx", "poetry", "pipx", "run"}
 
 
 class Command(NamedTuple):
@@ -19,6 +23,14 @@ class Command(NamedTuple):
     outputs: list[str]
     # Its here-documents and here-strings.
     inputs: list[str]
+
+    @property
+    def invocation(self) -> tuple[str, list[str]]:
+        """The name of its own program, and that program's arguments."""
+        for index, word in enumerate(self.words):
+            if not (word in PREFIXES or "=" in word or word.startswith("-") or word[:1].isdigit()):
+                return os.path.basename(word), self.words[index + 1 :]
+        return "", []
 
 
 def commands_in(script: str) -> Iterator[Command]:

@@ -17,6 +17,8 @@ def answer(call: Call) -> Answer:
     start_the_clock(call)
     place = call.places[0]
     is_new = not place.has("session")
+    # For `doctor`: settings alone cannot show that the host trusts them.
+    place.write(f"started-{call.agent.name}", True)
     context = Context(call, place)
     if is_new:
         place.write("wired", wired_events(call, place.root))
@@ -75,7 +77,7 @@ def _terms(standing: Standing) -> Iterator[str]:
 
 
 def _on_authority(context: Context) -> Iterator[str]:
-    if context.refusal and context.policy.mode == "auto":
+    if context.refusal and context.enforcing:
         yield f"the agent's edits will be denied, since {context.refusal}"
 
 

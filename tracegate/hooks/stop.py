@@ -43,9 +43,12 @@ def _answer(context: Context, acted: bool) -> Answer:
         return Answer()
     if _is_idle(context):
         return _idle(context)
-    if context.refusal and not context.standing and context.policy.mode == "auto" and context.checkout.change.files:
+    if context.refusal and not context.standing and context.enforcing and context.checkout.change.files:
         return _without_mandate(context)
-    report = judged(context, acted)
+    return _on_report(context, judged(context, acted))
+
+
+def _on_report(context: Context, report: Report) -> Answer:
     if report.authority and not report.authority.recorded:
         raise LedgerError(report.authority.reason)
     if report.decision is Decision.ALLOW or report.mode != "auto":
@@ -64,11 +67,11 @@ def _is_idle(context: Context) -> bool:
 
 
 def _idle(context: Context) -> Answer:
-    debt = context.session.inherited
-    context.owe(debt := None if debt is None or context.is_settled(debt) else debt)
+    inherited = context.session.inherited
+    context.owe(debt := inherited and inherited.unsettled(context.ledger))
     if debt:
         return Answer(notice=advice.still_owed(listed(list(debt.before)), debt.case))
-    lapsed = context.standing and context.refusal and context.policy.mode == "auto"
+    lapsed = context.standing and context.refusal and context.enforcing
     return Answer(notice=f"tracegate: nothing was changed, and {context.refusal}" if lapsed else "")
 
 

@@ -6,6 +6,7 @@ from tracegate.hooks.context import Context
 from tracegate.hooks.events import Answer
 from tracegate.hooks.settings import start_the_clock
 from tracegate_contracts.evidence import Evidence
+from tracegate_contracts.mandate import Mandate
 from tracegate_contracts.model import short_id
 from tracegate_envelope.invariants import mandate
 from tracegate_validation.mandated_work import measure_work
@@ -13,19 +14,22 @@ from tracegate_validation.mandated_work import measure_work
 
 def answer(call: Call) -> Answer:
     start_the_clock(call)
-    contexts = [Context(call, place) for place in call.places]
-    context = next((each for each in contexts if each.standing), None)
-    if context is None or context.standing is None or context.policy.mode != "auto":
-        return Answer()
+    for context in (Context(call, place) for place in call.places):
+        if context.standing and context.enforcing:
+            return _under(context.standing.mandate, context)
+    return Answer()
+
+
+def _under(terms: Mandate, context: Context) -> Answer:
     if context.refusal:
         return Answer(notice=f"tracegate: a subagent's work is not authorised, since {context.refusal}")
     checkout = context.checkout
-    evidence = Evidence(change=checkout.change, mandate=measure_work(checkout, context.standing.mandate))
+    evidence = Evidence(change=checkout.change, mandate=measure_work(checkout, terms))
     findings = list(mandate.findings(evidence, context.policy))
     if not findings:
         return Answer()
     if _is_news(context, short_id(*(finding.id for finding in findings))):
-        return Answer(block=advice.for_the_subagent(findings, call.agent.limit))
+        return Answer(block=advice.for_the_subagent(findings, context.call.agent.limit))
     return Answer(notice=f"tracegate: a subagent stopped short of its mandate. {findings[0].reason}")
 
 

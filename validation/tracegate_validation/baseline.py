@@ -37,14 +37,17 @@ def keep_uncommitted(work: WorkTree) -> Files:
     repository = work.repository
     files = {path: work.entries.get(path) for path in differing(CommitTree(repository, "HEAD").entries, work.entries)}
     unstored = _unstored(repository, files)
-    small = [path for path in unstored if os.lstat(repository.root / path).st_size <= LARGEST]
-    if plain := [path for path in small if "\n" not in path and not (repository.root / path).is_symlink()]:
+    _store(repository, {path: files[path] for path in unstored if os.lstat(repository.root / path).st_size <= LARGEST})
+    return files
+
+
+def _store(repository: Repository, files: Files) -> None:
+    if plain := [path for path in files if "\n" not in path and not (repository.root / path).is_symlink()]:
         names = b"".join(os.fsencode(f"./{path}\n") for path in plain)
         repository.run("hash-object", "-w", "--stdin-paths", stdin=names)
     # Links, and Python files that a filter would alter.
-    for path in _unstored(repository, {path: files[path] for path in small}):
+    for path in _unstored(repository, files):
         repository.run("hash-object", "-w", "--stdin", "--no-filters", stdin=on_disk(repository.root, path) or b"")
-    return files
 
 
 def commit_with(repository: Repository, parent: str, files: Files) -> str:

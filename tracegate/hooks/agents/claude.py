@@ -1,14 +1,21 @@
 """Claude Code."""
 
 from tracegate.hooks.agents.common import edit, render, set_to, shell
-from tracegate.hooks.events import Agent, Hook
+from tracegate.hooks.events import Action, Agent, Hook, Json
 
-TOOLS = {"Edit": edit, "Write": edit, "MultiEdit": edit, "NotebookEdit": edit, "Bash": shell}
+
+def monitor(tool_input: Json) -> Action:
+    """It watches a command's output, or else something that is no command."""
+    return shell(tool_input) if "command" in tool_input else Action()
+
+
+TOOLS = {"Edit": edit, "Write": edit, "MultiEdit": edit, "NotebookEdit": edit, "Bash": shell, "Monitor": monitor}
 
 AGENT = Agent(
     name="claude",
     settings=".claude/settings.json",
     other_settings=(".claude/settings.local.json",),
+    moved_home="$CLAUDE_CONFIG_DIR",
     hooks={
         "SessionStart": Hook("start"),
         # Without `onFailure`, a gate that is not installed would let every tool through.
@@ -23,5 +30,5 @@ AGENT = Agent(
     trust="An interactive session runs them once the folder is trusted.",
     limit=9000,
     default_seconds=600,
-    notes=("~/.claude/plans",),
+    notes="plans/|projects/[^/]+/memory/",
 )

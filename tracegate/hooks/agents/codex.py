@@ -14,6 +14,7 @@ AGENT = Agent(
     name="codex",
     settings=".codex/hooks.json",
     other_settings=(".codex/config.toml",),
+    moved_home="$CODEX_HOME",
     hooks={
         "SessionStart": Hook("start"),
         "PreToolUse": Hook("tool", {"matcher": "apply_patch|Edit|Write|Bash"}),

@@ -25,7 +25,8 @@ def shell(tool_input: Json) -> Action:
         command = shlex.join(map(str, words))
     else:
         command = text_in(tool_input, "command", "cmd")
-    return Action(command=command, folder=str(tool_input.get("workdir") or tool_input.get("dir_path") or ""))
+    edits = patched_files(command) if "apply_patch" in command else ()
+    return Action(edits, command, folder=str(tool_input.get("workdir") or tool_input.get("dir_path") or ""))
 
 
 def patched_files(patch: str) -> tuple[str, ...]:

@@ -15,6 +15,7 @@ AGENT = Agent(
     name="gemini",
     settings=".gemini/settings.json",
     other_settings=(),
+    moved_home="$GEMINI_CLI_HOME/.gemini",
     hooks={
         "SessionStart": Hook("start"),
         "BeforeTool": Hook("tool", {"matcher": "|".join(TOOLS)}),
@@ -27,5 +28,5 @@ AGENT = Agent(
     limit=9000,
     default_seconds=60,
     units_per_second=1000,
-    notes=("~/.gemini/tmp",),
+    notes="tmp/",
 )
