@@ -116,6 +116,9 @@ REACHED = {
     "module = util.module_from_spec(spec)\nspec.loader.exec_module(module)\npostage = module.postage" + LOADED,
     "in a child with an empty environment": IN_CHILD.format(f"[sys.executable, '-c', {PRICES!r}], env={{}}"),
     "in a child that ignores the environment": IN_CHILD.format(f"[sys.executable, '-E', '-c', {PRICES!r}]"),
+    "in an isolated child without site": IN_CHILD.format(
+        f"[sys.executable, '-X', 'utf8', '-IS', '-c', {'import sys; sys.path.append(str()); ' + PRICES!r}]"
+    ),
     "through a shell": IN_CHILD.format(f"f'{{sys.executable}} -c \"{PRICES}\"', shell=True"),
     "in a forked pool": IN_POOL.format("fork"),
     "in a spawned pool": IN_POOL.format("spawn"),

@@ -1,14 +1,19 @@
 """Getting the probe into the Python programs that tests start, even with an environment of their own making."""
 
 import os
+import re
 import sys
 from collections.abc import Mapping
 from typing import Any
 
+from .switches import letting_probe_in
+
 BOOT = os.path.join(os.path.dirname(os.path.abspath(__file__)), "boot")
 JOB_VARIABLE = "TRACEGATE_JOB"
-# Flags that make Python ignore PYTHONPATH, and what does the rest of their work.
-ISOLATING = {"-E": [], "-I": ["-s", "-P"] if sys.version_info >= (3, 11) else ["-s"]}
+
+
+def _is_interpreter(program: str) -> bool:
+    return bool(re.fullmatch(r"python[\d.]*t?", os.path.basename(program)))
 
 
 def is_python(program: str) -> bool:
@@ -51,9 +56,7 @@ class Children:
         is_one_word = isinstance(args, str | bytes | os.PathLike)
         words = [args] if is_one_word else list(args)
         if words and _may_start_python(os.fsdecode(words[0])):
-            isolated = len(words) > 1 and words[1] in ISOLATING
-            if isolated:
-                words[1:2] = ISOLATING[words[1]]
+            words, isolated = letting_probe_in(words) if _is_interpreter(os.fsdecode(words[0])) else (words, False)
             env = self._environment(os.environ if env is None else env, isolated)
         return args if is_one_word else words, env
 
