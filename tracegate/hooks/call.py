@@ -64,7 +64,7 @@ def check_flags(flags: dict[str, str]) -> None:
 def decoded(raw: bytes) -> Json:
     try:
         fields = json.loads(raw.decode("utf-8-sig", errors="surrogateescape"))
-    except ValueError as error:
+    except (ValueError, RecursionError) as error:
         raise BadEventError(f"it is not JSON ({error})") from None
     if not isinstance(fields, dict) or not isinstance(fields.get("hook_event_name"), str):
         raise BadEventError("it has no hook_event_name")

@@ -30,7 +30,10 @@ def _gate_refusal(args: list[str]) -> str | None:
         return None
     if acts := HUMAN_ACTS & {" ".join(args[:1]), " ".join(args[:2])}:
         return f"`tracegate {acts.pop()}` is a person's act. Tell the user what you need, and let them run it."
-    if args[:1] == ["check"] and any(arg.startswith("--hook") for arg in args):
+    flags = {arg.partition("=")[0] for arg in args}
+    if "--key" in flags:
+        return "signing with a key is a person's act. Tell the user what you need, and let them run it."
+    if args[:1] == ["check"] and "--hook" in flags:
         return "only the agent's host may call `tracegate check --hook`. Run `tracegate check` to see where you stand."
     return None
 

@@ -20,8 +20,7 @@ def _refusals(script: str, folder: str, protected: Protected) -> Iterator[str | 
     for command in commands_in(script):
         program, args = command.invocation
         yield from _on_files(command, folder, protected)
-        if program.startswith(INTERPRETERS):
-            yield from map(mention_refusal, args + command.inputs)
+        yield from map(mention_refusal, _programs(command))
         for inner in _scripts(command):
             yield from _refusals(inner, folder, protected)
         if program not in READERS:
@@ -38,6 +37,12 @@ def _on_files(command: Command, folder: str, protected: Protected) -> Iterator[s
             yield mention_refusal(word)
     for word in removed(program, args):
         yield from map(protected.refusal_below, _paths(word, folder))
+
+
+def _programs(command: Command) -> list[str]:
+    """What may be code in another language. After `python -m` come only a module's arguments."""
+    program, args = command.invocation
+    return args + command.inputs if program.startswith(INTERPRETERS) and args[:1] != ["-m"] else []
 
 
 def _scripts(command: Command) -> list[str]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from tracegate.hooks.beginning import CONTINUATIONS
 from tracegate.hooks.call import Call
 from tracegate.hooks.context import Context
 from tracegate.hooks.events import Answer
@@ -16,11 +17,11 @@ from tracegate_envelope import clock, mandates
 def answer(call: Call) -> Answer:
     start_the_clock(call)
     place = call.places[0]
-    is_new = not place.has("session")
+    is_new = not place.has("session") and call.event.source not in CONTINUATIONS
     # For `doctor`: settings alone cannot show that the host trusts them.
     place.write(f"started-{call.agent.name}", True)
     context = Context(call, place)
-    if is_new:
+    if not place.has("wired"):
         place.write("wired", wired_events(call, place.root))
     if context.standing and context.standing.live and not is_new:
         mandates.resume(context.ledger, context.standing.mandate.id, context.repository)

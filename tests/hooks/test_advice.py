@@ -1,0 +1,54 @@
+import re
+
+import pytest
+
+from tracegate.hooks.advice import for_the_agent
+from tracegate.hooks.agents import ADAPTERS
+from tracegate.hooks.fitting import fitted, listed
+from tracegate_contracts.change import Change
+from tracegate_contracts.report import Report
+from tracegate_contracts.verdict import Finding, Verdict
+
+
+def finding(invariant, code="other", verdict=Verdict.FAIL, **fields):
+    words = {"path": "a.py", "line": 1, "reason": f"{invariant} {code}", "evidence": "Seen.", "remedy": "Mend it."}
+    return Finding(id=code, invariant=invariant, code=code, verdict=verdict, **words | fields)
+
+
+def advice(*findings, limit=9000):
+    report = Report.model_construct(verdict=Verdict.FAIL, findings=findings, change=Change(base="a"))
+    return for_the_agent(report, left=2, ended=False, limit=limit)
+
+
+def test_causes_come_before_their_effects_and_echoes_are_left_out():
+    text = advice(
+        finding("integrity", verdict=Verdict.UNDETERMINED),
+        finding("crap", old_debt=True),
+        finding("discrimination", "mutant-survived", symbol="g"),
+        finding("discrimination", "mutant-uncovered", symbol="f"),
+        finding("duplication", verdict=Verdict.UNDETERMINED),
+        finding("coverage", "coverage-low", symbol="f"),
+        finding("tests"),
+    )
+    assert re.findall(r"(?m)^\d\. a.py:1: (\w+)", text) == ["tests", "coverage", "discrimination", "crap", "integrity"]
+
+
+def test_the_mutants_of_a_line_are_one_item():
+    text = advice(*(finding("discrimination", "mutant-survived", evidence=f"edit {n}") for n in range(5)))
+    assert text.endswith("edit 1\n   edit 2\n   And 2 more like it.\n   Do: Mend it.")
+
+
+@pytest.mark.parametrize("agent", ADAPTERS.values(), ids=ADAPTERS)
+def test_a_long_list_fits_the_host_and_counts_the_rest(agent):
+    evidence = ("é" * 500 + "\n") * 50
+    text = advice(*(finding("tests", line=n, evidence=evidence) for n in range(1, 301)), limit=agent.limit)
+    shown = text.count("Do: Mend it.")
+    assert len(text.encode()) <= agent.limit
+    assert 0 < shown < 8
+    assert text.endswith(f"And {300 - shown} more. `tracegate check` shows all.")
+
+
+def test_text_is_cut_between_characters_and_cannot_drive_a_terminal():
+    assert fitted("é" * 9, 11) == "éé [cut]"
+    assert fitted("a\x1b[2J\udcff\n", 99) == "a\\x1b[2J\\udcff\n"
+    assert listed("abcdefg") == "a, b, c, d, e and 2 more"
