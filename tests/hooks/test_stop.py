@@ -31,6 +31,7 @@ def test_each_block_spends_an_attempt_and_then_the_user_is_told(found, mandated)
     assert ("no attempts left" if mandated else "the last attempt") in second.block
     assert not third.block
     assert "the work is not authorised" in third.notice
+    assert "`tracegate review show " in third.notice
     assert [record.attempts_left for record in records(office, "attempt-spent")] == [1, 0]
 
 
@@ -41,7 +42,7 @@ def test_undetermined_is_shown_once_and_then_goes_to_a_person(office, host, mand
     assert "Mend the cause if you can" in host.started().stop(UNSURE).block
     heard = host.stop(continued=True)
     assert not heard.block
-    assert f"`tracegate review show {office.queue()[0]}`" in heard.notice
+    assert heard.notice.count(f"`tracegate review show {office.queue()[0]}`") == 1
     assert len(records(office, "attempt-spent")) == 1
     review(office, "approve")
     assert host.stop() == QUIET

@@ -43,14 +43,11 @@ def for_the_user(report: Report) -> str:
     why = "The agent has no attempts left." if is_spent else "A person must decide."
     if report.decision is Decision.STOP:
         why = "A reviewer rejected it."
-    return "\n".join(
-        [
-            f"tracegate: the work is not authorised. {why}",
-            f"{report.verdict}: {_headline(report)}",
-            *report.notes,
-            f"Case {report.case}: `tracegate review show {report.case}`",
-        ]
-    )
+    lines = [f"tracegate: the work is not authorised. {why}", f"{report.verdict}: {_headline(report)}", *report.notes]
+    command = f"`tracegate review show {report.case}`"
+    if not any(command in note for note in report.notes):
+        lines.append(f"Case {report.case}: {command}")
+    return "\n".join(lines)
 
 
 def in_passing(report: Report) -> str:

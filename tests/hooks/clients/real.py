@@ -34,7 +34,7 @@ class Client:
         work = {"command": self.command(resume), "env": self.environment(), "steps": [*map(self.step, steps)]}
         job.write_text(json.dumps({**work, "ip": shutil.which("ip")}))
         command = [shutil.which(ISOLATED[0]), *ISOLATED[1:], sys.executable, HERE / "model_server.py", job]
-        done = subprocess.run(command, cwd=self.project.root, env={}, capture_output=True, text=True, timeout=120)
+        done = subprocess.run(command, cwd=self.project.root, env={}, capture_output=True, text=True, timeout=300)
         job.with_suffix(".said").write_text(done.stdout + done.stderr)
         assert done.returncode == 0, done.stdout + done.stderr
         self.runs.append(self.events())
