@@ -67,12 +67,15 @@ class Coverage(Model):
         """What the tests did not run, in words."""
         lines = ", ".join(map(str, self.missing_statements))
         jumps = ", ".join(
-            f"{start} to {end if end > 0 else 'the exit'}"
+            f"{start} to {end if end >= 1 else 'the exit'}"
             for start, end in self.missing_branches
             if start not in self.missing_statements and end not in self.missing_statements
         )
         parts = {"Lines never run": lines, "Branches never taken": jumps}
         return " ".join(f"{label}: {listed}." for label, listed in parts.items() if listed)
+
+    def crap(self, complexity: int) -> Fraction:
+        return complexity**2 * (1 - self.share) ** 3 + complexity
 
     def on(self, lines: Iterable[int]) -> "Coverage":
         wanted = set(lines)
@@ -103,9 +106,7 @@ class Symbol(Model):
 
     @property
     def crap(self) -> Fraction | None:
-        if self.coverage is None:
-            return None
-        return self.complexity**2 * (1 - self.coverage.share) ** 3 + self.complexity
+        return None if self.coverage is None else self.coverage.crap(self.complexity)
 
 
 class Status(StrEnum):

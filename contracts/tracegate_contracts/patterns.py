@@ -13,9 +13,9 @@ def paths_in(patterns: Sequence[str], evidence: Evidence) -> list[str]:
     """Excluded files count too: `exclude` says what is not measured, and a zone says what people must see."""
     if not patterns:
         return []
-    spec, prefix = GitIgnoreSpec.from_lines(patterns), f"{evidence.folder}/" if evidence.folder else ""
+    spec = GitIgnoreSpec.from_lines(patterns)
     inside = (file.path for file in evidence.change.files if file.kind is not Kind.OUTSIDE)
-    return [path for path in inside if spec.match_file(path.removeprefix(prefix))]
+    return [path for path in inside if spec.match_file(path.removeprefix(f"{evidence.folder}/"))]
 
 
 def judged_by(validator: Validator, evidence: Evidence) -> list[str]:

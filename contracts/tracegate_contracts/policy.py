@@ -17,6 +17,7 @@ BUILT_IN_INVARIANTS = ("tests", "coverage", "crap", "duplication", "discriminati
 
 
 class Section(Model):
+    # tracegate: waive a652f0b5ae: pydantic reads only the truth of `validate_by_name`, so None is as good as False
     model_config = ConfigDict(
         extra="forbid", validate_by_name=False, alias_generator=lambda name: name.replace("_", "-")
     )
@@ -107,7 +108,7 @@ class Policy(Section):
     @property
     def version(self) -> str:
         """Only what differs from the defaults counts, so an upgrade that adds a key leaves it alone."""
-        return digest(RULES_REVISION, self.model_dump(mode="json", exclude_defaults=True))
+        return digest(RULES_REVISION, self.model_dump(exclude_defaults=True))
 
     def values(self) -> dict[str, Any]:
         """Every effective value under its dotted key."""

@@ -45,8 +45,8 @@ def _explain(fault: Mapping[str, Any]) -> str:
 
 
 def _known_keys() -> set[str]:
-    leaves = {*Policy().values(), *(f"validators.{field.alias}" for field in Validator.model_fields.values())}
-    return leaves | {key.partition(".")[0] for key in leaves}
+    of_validators = (f"validators.{field.alias}" for field in Validator.model_fields.values())
+    return {*Policy.model_fields, *Policy().values(), *of_validators}
 
 
 def _unknown_invariants(policy: Policy) -> list[str]:
@@ -82,4 +82,5 @@ def _faulty_patterns(policy: Policy) -> Iterator[str]:
 
 
 def _nearest(word: str, known: Iterable[str]) -> str:
-    return get_close_matches(word.lower(), known, n=1, cutoff=0)[0]
+    [nearest] = get_close_matches(word.lower(), known, n=1, cutoff=0)
+    return nearest

@@ -35,7 +35,7 @@ def _matches(parts: Sequence[str], names: Sequence[str]) -> bool:
     if not parts:
         return not names
     if parts[0] == ANY_FOLDERS:
-        return any(_matches(parts[1:], names[skip:]) for skip in range(len(names) + 1))
+        return _matches(parts[1:], names) or (bool(names) and _matches(parts, names[1:]))
     return bool(names) and fnmatchcase(names[0], parts[0]) and _matches(parts[1:], names[1:])
 
 

@@ -34,7 +34,7 @@ def parse_duration(value: object) -> float:
 def format_duration(seconds: float) -> str:
     for unit, size in SECONDS.items():
         if seconds % size == 0 and (unit != "d" or seconds >= WEEK):
-            return f"{int(seconds // size)}{unit}"
+            return f"{seconds / size:.0f}{unit}"
     return f"{seconds:f}".rstrip("0") + "s"
 
 

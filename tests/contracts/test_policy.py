@@ -160,8 +160,15 @@ def test_every_invariant_can_be_hard_a_validator_too(more):
     assert policy(f"hard = {names}\n[[validators]]\nname = 'j'\ncommand = ['j']\n{more}").hard == tuple(names)
 
 
-def test_all_faults_are_told_at_once():
-    assert [fault.partition(":")[0] for fault in faults("mode = 1\ncrap.limit = 0")] == ["mode", "crap.limit"]
+@pytest.mark.parametrize(
+    ("text", "keys"),
+    [
+        ("mode = 1\ncrap.limit = 0", ["mode", "crap.limit"]),
+        (f'exclude = ["!"]\n{JUDGE}paths = ["!"]', ["exclude", "validators.paths"]),
+    ],
+)
+def test_all_faults_are_told_at_once(text, keys):
+    assert [fault.partition(":")[0] for fault in faults(text)] == keys
 
 
 def test_a_policy_that_is_no_table_is_told_so():

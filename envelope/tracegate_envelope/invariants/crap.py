@@ -16,12 +16,12 @@ def findings(evidence: Evidence, policy: Policy) -> Iterator[Finding]:
     if evidence.symbols is None:
         yield not_measured("crap")
     for symbol in evidence.symbols or ():
-        if symbol.coverage is None or symbol.crap is None:
+        if symbol.coverage is None:
             yield not_measured("crap", symbol)
-        elif symbol.crap >= exact(policy.crap.limit):
+        elif (crap := symbol.coverage.crap(symbol.complexity)) >= exact(policy.crap.limit):
             inherited = _made_no_worse(symbol, symbol.coverage)
             if not (inherited and policy.legacy):
-                yield _too_high(symbol, symbol.coverage, symbol.crap, policy.crap.limit, inherited)
+                yield _too_high(symbol, symbol.coverage, crap, policy.crap.limit, inherited)
 
 
 def _made_no_worse(symbol: Symbol, coverage: Coverage) -> bool:

@@ -27,5 +27,10 @@ def unknown(invariant: str, gap: Gap) -> Finding:
         id=short_id(invariant, gap.code, gap.path),
         invariant=invariant,
         verdict=Verdict.UNDETERMINED,
-        **gap.model_dump(exclude={"invariants"}),
+        code=gap.code,
+        path=gap.path,
+        line=gap.line,
+        reason=gap.reason,
+        evidence=gap.evidence,
+        remedy=gap.remedy,
     )
