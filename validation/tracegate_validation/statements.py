@@ -35,11 +35,15 @@ def head_lines(node: Clause) -> range:
     if not is_compound(node):
         assert isinstance(node, ast.stmt)
         return range(node.lineno, (node.end_lineno or node.lineno) + 1)
-    parts = (vars(part) for child in head_parts(node) for part in ast.walk(child))
-    lines = [part[edge] for part in parts for edge in ("lineno", "end_lineno") if edge in part]
+    lines = [line for part in head_parts(node) for line in _first_and_last_lines(part)]
     if not isinstance(node, ast.match_case):
         lines.append(node.lineno)
     return range(min(lines), max(lines) + 1)
+
+
+def _first_and_last_lines(tree: ast.AST) -> Iterator[int]:
+    """Those of each node that has a place. Some have none, such as a function's arguments taken together."""
+    return (vars(node)[edge] for node in ast.walk(tree) for edge in ("lineno", "end_lineno") if hasattr(node, edge))
 
 
 def is_compound(node: Clause) -> bool:
