@@ -22,7 +22,7 @@ class Client:
         self.project, self.scratch, self.home = project, scratch, scratch / "home"
         self.program, self.runs = str(programs / self.name), []
         for folder in ("home", "bin", "tmp"):
-            (scratch / folder).mkdir()
+            (scratch / folder).mkdir(exist_ok=True)
         (scratch / "bin/node").symlink_to(shutil.which("node"))
         recorder = shlex.join([sys.executable, str(HERE / "recorder.py"), str(scratch / "events")])
         (scratch / "bin/tracegate").write_text(f'#!/bin/sh\nexec {recorder} "$@"\n')
