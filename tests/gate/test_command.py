@@ -5,6 +5,7 @@ import os
 import pty
 import subprocess
 import sys
+from contextlib import suppress
 
 import pytest
 
@@ -81,10 +82,13 @@ def test_a_terminal_gets_colour_unless_it_is_unwanted(project, monkeypatch, no_c
     monkeypatch.setenv("NO_COLOR", no_color)
     monkeypatch.setenv("TERM", "xterm")
     ours, theirs = pty.openpty()
-    subprocess.run([sys.executable, "-P", "-m", "tracegate", "check"], cwd=project.root, stdout=theirs, stderr=theirs)
-    printed = os.read(ours, 1 << 16)
-    os.close(ours)
-    os.close(theirs)
+    command, printed = [sys.executable, "-P", "-m", "tracegate", "check"], b""
+    with subprocess.Popen(command, cwd=project.root, stdout=theirs, stderr=theirs), open(ours, "rb", 0) as screen:
+        os.close(theirs)
+        # Linux ends a terminal's output with an error.
+        with suppress(OSError):
+            while piece := screen.read(1 << 16):
+                printed += piece
     assert (b"PASS" in printed, b"\x1b[" in printed) == (True, coloured)
 
 
