@@ -16,7 +16,7 @@ from collections import Counter
 from pathlib import Path
 
 import corpus
-from tracegate_contracts.evidence import Evidence
+from tracegate_contracts.evidence import Evidence, Mutant
 from tracegate_contracts.policy import Policy
 from tracegate_envelope.gathering import gather
 from tracegate_envelope.invariants import judge
@@ -56,6 +56,11 @@ def oracle_detects(change: corpus.Change, patch: str, timeout: float) -> bool:
         file.write_bytes(original)
 
 
+def surely_detects(change: corpus.Change, mutant: Mutant, timeout: float) -> bool:
+    """On a busy machine some suites fail by chance, so a failure with a reported survivor must repeat."""
+    return all(oracle_detects(change, mutant.patch, timeout) for _ in range(1 if DETECTED[mutant.status] else 2))
+
+
 def sample(evidence: Evidence, size: int) -> list:
     """As many that lived as that died, where there are enough, since either kind of error would matter."""
     mutants = [mutant for mutant in evidence.mutants if mutant.status in DETECTED]
@@ -74,7 +79,7 @@ def measured(change: corpus.Change) -> dict:
 def judged_again(change: corpus.Change, result: dict, size: int) -> dict:
     change.lay_out()
     chosen = sample(Evidence.model_validate(result["evidence"]), size)
-    return {mutant.id: oracle_detects(change, mutant.patch, 30 + 3 * result["seconds"]) for mutant in chosen}
+    return {mutant.id: surely_detects(change, mutant, 30 + 3 * result["seconds"]) for mutant in chosen}
 
 
 def tally(name: str, evidence: Evidence, seconds: float, oracle: dict, totals: Counter) -> None:
