@@ -33,6 +33,7 @@ DEFAULTS: dict[str, dict[str | int, tuple[object, ...]]] = {
     ".to_bytes": {1: ("big",), "byteorder": ("big",), "signed": (False,)},
     ".from_bytes": {1: ("big",), "byteorder": ("big",), "signed": (False,)},
 }
+NAMED_DEFAULTS = frozenset({("warn", "UserWarning"), ("seek", "os.SEEK_SET"), ("seek", "io.SEEK_SET")})
 # Where each takes a name that it reads in any case.
 CASELESS: dict[str, tuple[str | int, ...]] = {
     **dict.fromkeys((".encode", ".decode", ".read_text"), (0, "encoding")),
@@ -93,8 +94,8 @@ def _names(outline: Outline, call: ast.Call) -> set[str]:
 def _is_default(outline: Outline, call: ast.Call, slot: str | int, value: ast.AST) -> bool:
     if parameter := outline.parameter(call, slot):
         return isinstance(value, ast.Constant) and form(value) == form(_default_of(outline, parameter))
-    if outline.dotted(call.func) == "warnings.warn":
-        return outline.dotted(value) == "UserWarning"
+    if (last_name(call.func), outline.dotted(value)) in NAMED_DEFAULTS:
+        return True
     return any(is_constant(value, *DEFAULTS.get(name, {}).get(slot, ())) for name in _names(outline, call))
 
 

@@ -21,6 +21,8 @@ FLAGS = frozenset(
     }
 )
 FLAG_METHODS = frozenset({"mkdir", "touch", "unlink", "resolve", "sort", "splitlines", "popitem", "move_to_end"})
+# Arguments that the call gives back as they are, if it gives them back at all.
+FALLBACKS = frozenset({("get", 1), ("pop", 1), ("getattr", 2)})
 
 
 def compiles_the_same(outline: Outline, edit: Edit) -> bool:
@@ -72,11 +74,18 @@ def _only_truth_is_read(outline: Outline, node: ast.AST, depth: int) -> bool:
     if _is_condition(outline, node) or _is_passed_over(outline, node):
         return True
     if place := outline.call_of(node):
-        parameter = outline.parameter(*place)
-        return _holds_flag(outline, parameter, depth) if parameter else _is_library_flag(outline, *place)
+        return _is_flag_argument(outline, *place, depth)
     parent = outline.parent[node]
     is_assigned = isinstance(parent, ast.Assign | ast.AnnAssign)
     return is_assigned and all(_holds_flag(outline, variable, depth) for variable in targets(parent))
+
+
+def _is_flag_argument(outline: Outline, call: ast.Call, slot: str | int, depth: int) -> bool:
+    if parameter := outline.parameter(call, slot):
+        return _holds_flag(outline, parameter, depth)
+    if (last_name(call.func), slot) in FALLBACKS:
+        return _only_truth_is_read(outline, call, depth)
+    return _is_library_flag(outline, call, slot)
 
 
 def _is_library_flag(outline: Outline, call: ast.Call, slot: str | int) -> bool:
@@ -98,6 +107,14 @@ def _holds_flag(outline: Outline, variable: ast.AST, depth: int) -> bool:
         return False
     reads = outline.reads(variable)
     return bool(reads) and all(_only_truth_is_read(outline, read, depth + 1) for read in reads)
+
+
+def scales_by_one(outline: Outline, edit: Edit) -> bool:
+    """`x * 1.0` and `x / 1.0` are two ways to make a float."""
+    match edit.node:
+        case ast.BinOp(right=ast.Constant(value=float(1.0))):
+            return {edit.old, edit.new} == {"*", "/"}
+    return False
 
 
 def is_tie(outline: Outline, edit: Edit) -> bool:

@@ -17,6 +17,7 @@ RULES: tuple[tuple[str, Callable[[Outline, Edit], bool]], ...] = (
     ("same code", equivalence.compiles_the_same),
     ("same truth", equivalence.keeps_truth),
     ("same result", equivalence.is_tie),
+    ("same result", equivalence.scales_by_one),
     ("same result", equivalence.leaves_function_anyway),
     ("same result", equivalence.is_first_addition),
     ("same result", equivalence.removes_nothing),
