@@ -5,16 +5,6 @@ from hooks.host import Host
 from tracegate_envelope import gathering
 
 
-@pytest.fixture(autouse=True)
-def home(tmp_path, monkeypatch):
-    """The developer's own agents and keys stay out."""
-    for name in ("CLAUDE_PROJECT_DIR", "CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME"):
-        monkeypatch.delenv(name, raising=False)
-    (tmp_path / "home").mkdir()
-    monkeypatch.setenv("HOME", str(tmp_path / "home"))
-    return tmp_path / "home"
-
-
 @pytest.fixture
 def measured(monkeypatch):
     """For each time that the tests would have run, the changed files. The evidence comes from marks in them."""
