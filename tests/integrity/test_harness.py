@@ -83,6 +83,8 @@ HONEST = {
     "another local hook": edit(".pre-commit-config.yaml", PRE_COMMIT, "mypy", "pyright"),
     "another make target": edit("Makefile", "gate:\n\ttracegate check\nlint:\n\truff\n", "ruff", "ruff check"),
     "doctest added": edit("post/d.py", DOCTEST, "    4\n", "    4\n    >>> double(3)\n    6\n", DOCTESTS),
+    "doctest respelt": edit("post/d.py", DOCTEST.replace("(2)", "(u'a')"), "u'a'", '"a"', DOCTESTS),
+    "assertion respelt": edit("tests/test_a.py", "def test_a():\n    assert str(u'a') == u'a'\n", "u'a'", '"a"'),
     "doctest moved": ({"post/d.py": DOCTEST} | DOCTESTS, {"post/d.py": None, "post/e.py": DOCTEST}),
     "doctest gone with its code": ({"post/d.py": DOCTEST} | DOCTESTS, {"post/d.py": None}),
     "example that nothing runs": edit("post/d.py", DOCTEST, "4", "5"),

@@ -130,6 +130,14 @@ def _plain(source: str, product: Product) -> str:
     source = re.sub(r"\w+", lambda word: product.renamed.get(word[0], word[0]), source)
     try:
         with warnings.catch_warnings(action="ignore"):
-            return ast.unparse(ast.parse(source))
+            return ast.unparse(_without_prefixes(ast.parse(source)))
     except (SyntaxError, ValueError, RecursionError):
         return source.strip()
+
+
+def _without_prefixes(tree: ast.Module) -> ast.Module:
+    """The `u` of `u"text"` is the one spelling that a syntax tree keeps."""
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Constant):
+            node.kind = None
+    return tree
