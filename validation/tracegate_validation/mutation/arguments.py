@@ -1,7 +1,6 @@
 """Edits to a call's arguments that the callee cannot tell from the original."""
 
 import ast
-import re
 
 from tracegate_validation.mutation.edit import Edit
 from tracegate_validation.mutation.outline import Outline, defaults, is_constant, last_name
@@ -20,6 +19,8 @@ DEFAULTS: dict[str, dict[str | int, tuple[object, ...]]] = {
     "os.getenv": {1: (None,), "default": (None,)},
     "subprocess.run": {"check": (False,), "shell": (False,)},
     "json.dumps": {"ensure_ascii": (True,), "sort_keys": (False,)},
+    "pydantic.Field": {0: (...,), "default": (...,)},
+    "pydantic.field_validator": {"mode": ("after",)},
     ".open": {0: ("r", "rt"), "mode": ("r", "rt")},
     ".get": {1: (None,)},
     ".setdefault": {1: (None,)},
@@ -34,13 +35,6 @@ DEFAULTS: dict[str, dict[str | int, tuple[object, ...]]] = {
     ".from_bytes": {1: ("big",), "byteorder": ("big",), "signed": (False,)},
 }
 NAMED_DEFAULTS = frozenset({("warn", "UserWarning"), ("seek", "os.SEEK_SET"), ("seek", "io.SEEK_SET")})
-# Where each takes a name that it reads in any case.
-CASELESS: dict[str, tuple[str | int, ...]] = {
-    **dict.fromkeys((".encode", ".decode", ".read_text"), (0, "encoding")),
-    **dict.fromkeys(("str", "bytes", "bytearray", ".write_text", "codecs.encode", "codecs.decode"), (1, "encoding")),
-    **dict.fromkeys(("open", ".open", "io.TextIOWrapper", "os.fdopen"), ("encoding",)),
-    **dict.fromkeys(("float", "decimal.Decimal", "codecs.lookup", "hashlib.new", ".fromhex"), (0,)),
-}
 OPENS_TEXT = frozenset({"open", ".open", ".read_text", ".write_text", "io.TextIOWrapper", "os.fdopen"})
 
 
@@ -55,23 +49,11 @@ def drops_default(outline: Outline, edit: Edit) -> bool:
     return (isinstance(slot, str) or slot == len(call.args) - 1) and _is_default(outline, call, slot, edit.subject)
 
 
-def changes_ignored_case(outline: Outline, edit: Edit) -> bool:
-    place = outline.call_of(edit.subject)
-    if not place or edit.operator not in {"string.lower", "string.upper"}:
-        return False
-    call, slot = place
-    if outline.dotted(call.func).startswith("re.") and slot == 0:
-        flags = [outline.dotted(part) for part in ast.walk(call)]
-        # Escapes and group names keep their case.
-        return not {"re.I", "re.IGNORECASE"}.isdisjoint(flags) and not re.search(r"\\[A-Za-z]|\(\?[^:]", edit.old)
-    return any(slot in CASELESS.get(name, ()) for name in _names(outline, call))
-
-
 def falls_back_on_locale(outline: Outline, edit: Edit) -> bool:
     """Without `encoding="utf-8"` a file is read in the locale's encoding, which is UTF-8 wherever tests run."""
     match outline.call_of(edit.subject):
         case call, "encoding" if edit.discards:
-            return is_constant(edit.subject, *UTF_8) and not OPENS_TEXT.isdisjoint(_names(outline, call))
+            return is_constant(edit.subject, *UTF_8) and not OPENS_TEXT.isdisjoint(names_of(outline, call))
     return False
 
 
@@ -83,10 +65,23 @@ def is_moot(outline: Outline, edit: Edit) -> bool:
             return (edit.operator == "number" or edit.drops_argument) and _takes_first_piece(
                 outline, call, edit.subject
             )
+        case ast.Call(func=ast.Name(id="hash")) as call, 0:
+            # Equal values still hash alike, and nothing else is promised.
+            return edit.discards and getattr(outline.scope(call), "name", "") == "__hash__"
     return False
 
 
-def _names(outline: Outline, call: ast.Call) -> set[str]:
+def resizes_chunk(outline: Outline, edit: Edit) -> bool:
+    """The size in `while chunk := file.read(4096)`, where the chunks are only hashed or copied."""
+    match outline.call_of(edit.subject):
+        case ast.Call(func=ast.Attribute(attr="read")) as call, 0 if isinstance(edit.subject, ast.Constant):
+            match outline.parent.get(outline.parent[call]):
+                case ast.While(test=ast.NamedExpr(target=chunk), body=[ast.Expr(value=ast.Call() as use)]):
+                    return last_name(use.func) in {"update", "write"} and use.args == outline.reads(chunk)
+    return False
+
+
+def names_of(outline: Outline, call: ast.Call) -> set[str]:
     is_method = isinstance(call.func, ast.Attribute) and not outline.callee(call)
     return {outline.dotted(call.func), f".{last_name(call.func)}" if is_method else ""}
 
@@ -96,7 +91,7 @@ def _is_default(outline: Outline, call: ast.Call, slot: str | int, value: ast.AS
         return isinstance(value, ast.Constant) and form(value) == form(_default_of(outline, parameter))
     if (last_name(call.func), outline.dotted(value)) in NAMED_DEFAULTS:
         return True
-    return any(is_constant(value, *DEFAULTS.get(name, {}).get(slot, ())) for name in _names(outline, call))
+    return any(is_constant(value, *DEFAULTS.get(name, {}).get(slot, ())) for name in names_of(outline, call))
 
 
 def _default_of(outline: Outline, parameter: ast.arg) -> ast.expr | None:

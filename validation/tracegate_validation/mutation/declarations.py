@@ -104,6 +104,13 @@ def _is_type(outline: Outline, node: ast.AST) -> bool:
     return builtin or bool(_typing_name(outline, node) or (TYPE_NAME.fullmatch(last_name(node)) and not is_member))
 
 
+def is_interface(outline: Outline, function: Function) -> bool:
+    """An abstract method, or a protocol's."""
+    bases = getattr(outline.parent[function], "bases", ())
+    names = {_typing_name(outline, base.value if isinstance(base, ast.Subscript) else base) for base in bases}
+    return "Protocol" in names or "abc.abstractmethod" in map(outline.dotted, function.decorator_list)
+
+
 def is_metadata(outline: Outline, edit: Edit) -> bool:
     statement = outline.statement(edit.node)
     match statement:

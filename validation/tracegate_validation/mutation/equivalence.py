@@ -23,6 +23,8 @@ FLAGS = frozenset(
 FLAG_METHODS = frozenset({"mkdir", "touch", "unlink", "resolve", "sort", "splitlines", "popitem", "move_to_end"})
 # Arguments that the call gives back as they are, if it gives them back at all.
 FALLBACKS = frozenset({("get", 1), ("pop", 1), ("getattr", 2)})
+FIELD_MAKERS = frozenset({"dataclasses.field", "pydantic.Field", "attrs.field", "attr.ib"})
+FIELD_WORDS = frozenset({"description", "title", "examples"})
 
 
 def compiles_the_same(outline: Outline, edit: Edit) -> bool:
@@ -217,6 +219,21 @@ def _runs_once_after(outline: Outline, node: ast.stmt, start: ast.stmt) -> bool:
         if each in later:
             return True
     return False
+
+
+def restates_declaration(outline: Outline, edit: Edit) -> bool:
+    """`None` for `auto()`, whose value is declared not to matter, or for a field that only has `None` as default."""
+    value = edit.subject
+    if edit.operator != "assignment" or not isinstance(value, ast.Call):
+        return False
+    maker = outline.dotted(value.func)
+    settings = [*value.args, *(each.value for each in value.keywords if each.arg not in FIELD_WORDS)]
+    only_none = len(settings) == 1 and is_constant(settings[0], None) and _is_fields_default(outline, settings[0])
+    return maker == "enum.auto" or (maker in FIELD_MAKERS and only_none)
+
+
+def _is_fields_default(outline: Outline, argument: ast.expr) -> bool:
+    return getattr(outline.parent[argument], "arg", "default") == "default"
 
 
 def removes_nothing(outline: Outline, edit: Edit) -> bool:

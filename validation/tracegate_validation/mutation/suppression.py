@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Callable
 
-from tracegate_validation.mutation import arguments, declarations, equivalence, messages
+from tracegate_validation.mutation import arguments, caseless, declarations, equivalence, messages
 from tracegate_validation.mutation.edit import Edit
 from tracegate_validation.mutation.flow import Flow
 from tracegate_validation.mutation.outline import Outline, is_constant, last_name
@@ -21,10 +21,12 @@ RULES: tuple[tuple[str, Callable[[Outline, Edit], bool]], ...] = (
     ("same result", equivalence.leaves_function_anyway),
     ("same result", equivalence.is_first_addition),
     ("same result", equivalence.removes_nothing),
+    ("same result", equivalence.restates_declaration),
     ("same result", arguments.is_moot),
+    ("same result", arguments.resizes_chunk),
     ("default argument", arguments.drops_default),
     ("default argument", arguments.falls_back_on_locale),
-    ("case is ignored", arguments.changes_ignored_case),
+    ("case is ignored", caseless.changes_ignored_case),
 )
 
 
@@ -39,13 +41,24 @@ class Rules:
             return name
         if isinstance(edit.subject, Function):
             return self._emptied(edit.subject)
-        return self._words(edit)
+        return "trivial body" if self._is_default_of_declaration(edit.node) else self._words(edit)
 
     def _emptied(self, function: Function) -> str | None:
-        body = [statement for statement in function.body if not self._is_filler(function, statement)]
-        if not body or (len(statements(function)) == 1 and _is_abstract(body[0])):
-            return "trivial body"
-        return self.flow.of_all(body)
+        return "trivial body" if self._is_trivial(function) else self.flow.of_all(self._substance(function))
+
+    def _substance(self, function: Function) -> list[ast.stmt]:
+        return [statement for statement in function.body if not self._is_filler(function, statement)]
+
+    def _is_trivial(self, function: Function) -> bool:
+        body = self._substance(function)
+        return not body or (len(statements(function)) == 1 and _is_abstract(body[0]))
+
+    def _is_default_of_declaration(self, node: ast.AST) -> bool:
+        """An implementation has defaults of its own, so those of a protocol or an abstract method reach no code."""
+        function = self.outline.statement(node)
+        if not isinstance(function, Function) or function.args not in self.outline.ancestors(node):
+            return False
+        return declarations.is_interface(self.outline, function) and self._is_trivial(function)
 
     def _is_filler(self, function: Function, statement: ast.stmt) -> bool:
         """Whether the emptied body does as much."""
