@@ -112,6 +112,20 @@ def test_a_mutant_may_not_delete_the_users_files(project, removal):
     assert project.files() == before
 
 
+def test_a_tests_mocks_are_not_called_by_the_guard_and_do_not_blind_it(project):
+    project.write({"notes.md": "An hour of work."})
+    patches = ("os.getcwd", "os.lstat", "os.path.realpath", "os.path.abspath", "builtins.open", "json.loads")
+    body = (
+        f"from unittest import mock; patches = [mock.patch(name) for name in {patches}]; "
+        "mocks = [each.start() for each in patches]; os.listdir('.'); "
+        "fee(1) == 2 or os.remove('notes.md'); "
+        "mock.patch.stopall(); assert not any(each.called for each in mocks)"
+    )
+    before = with_test(project, body).files()
+    assert codes(project.check()) == ["mutant-undetermined"]
+    assert project.files() == before
+
+
 def test_a_file_that_a_mutants_program_deletes_is_rescued(project, temp):
     project.write({"notes.md": "An hour of work."})
     [finding, *_] = with_test(project, "fee(1) == 2 or os.system('rm -f notes.md')").check().findings

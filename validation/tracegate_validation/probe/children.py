@@ -1,12 +1,12 @@
 """Getting the probe into the Python programs that tests start, even with an environment of their own making."""
 
-import os
 import re
 import sys
 from collections.abc import Mapping
 from typing import Any
 
 from .switches import letting_probe_in
+from .unpatched import os, read
 
 BOOT = os.path.join(os.path.dirname(os.path.abspath(__file__)), "boot")
 JOB_VARIABLE = "TRACEGATE_JOB"
@@ -19,9 +19,9 @@ def _is_interpreter(program: str) -> bool:
 def is_python(program: str) -> bool:
     if os.path.basename(program).startswith("python"):
         return True
+    path = program if "/" in program else os.path.join(os.path.dirname(sys.executable), program)
     try:
-        with open(program if "/" in program else os.path.join(os.path.dirname(sys.executable), program), "rb") as file:
-            first_line = file.readline(512)
+        first_line = read(path, 512).partition(b"\n")[0]
     except (OSError, ValueError):
         return False
     return first_line.startswith(b"#!") and b"python" in first_line

@@ -1,7 +1,6 @@
 """Keeping a job from the user's files and from other jobs, by Python's audit events."""
 
 import json
-import os
 import stat
 import sys
 from collections.abc import Callable
@@ -10,6 +9,7 @@ from typing import Any
 from . import notes
 from .children import is_python
 from .job import ALONE, BESIDE, Job
+from .unpatched import os, read
 
 WRITING = os.O_WRONLY | os.O_RDWR | os.O_APPEND | os.O_CREAT | os.O_TRUNC
 NOT_FILES = ("/dev/", "/proc/", "/sys/")
@@ -19,6 +19,8 @@ NATIVE_CLIENTS = frozenset({"psycopg", "psycopg2", "MySQLdb", "pyodbc", "pymssql
 
 
 class Guard:
+    _decode = json.JSONDecoder().decode
+
     def __init__(self, job: Job) -> None:
         self.use(job)
         self.handlers: dict[str, Callable[..., None]] = {
@@ -134,20 +136,32 @@ class Guard:
             self.notes.add(notes.ALTERED, path, self._back_up(path))
 
     def _permitted(self, path: str) -> bool:
-        with open(os.path.join(self.job.scratch, "permitted.json"), "rb") as file:
-            altered, created = json.load(file)
+        altered, created = self._decode(read(os.path.join(self.job.scratch, "permitted.json")).decode())
         return path in altered or f"{path}/".startswith((self.job.scratch, *(f"{each}/" for each in created)))
 
     def _back_up(self, path: str) -> str | None:
-        import shutil
-
         details = os.lstat(path)
         backup = os.path.join(self.job.folder, f"backup-{os.urandom(8).hex()}")
         if stat.S_ISDIR(details.st_mode):
             os.mkdir(backup)
-        elif stat.S_ISLNK(details.st_mode) or (stat.S_ISREG(details.st_mode) and details.st_size < MAX_BACKUP_BYTES):
-            shutil.copy2(path, backup, follow_symlinks=False)
+        elif stat.S_ISLNK(details.st_mode):
+            os.symlink(os.readlink(path), backup)
+        elif stat.S_ISREG(details.st_mode) and details.st_size < MAX_BACKUP_BYTES:
+            _copy(path, backup, details)
         return backup if os.path.lexists(backup) else None
+
+
+def _copy(path: str, backup: str, details: os.stat_result) -> None:
+    """As `shutil.copy2`, which a test may have replaced."""
+    rest = read(path)
+    descriptor = os.open(backup, os.O_WRONLY | os.O_CREAT, 0o600)
+    try:
+        while rest:
+            rest = rest[os.write(descriptor, rest) :]
+    finally:
+        os.close(descriptor)
+    os.chmod(backup, stat.S_IMODE(details.st_mode))
+    os.utime(backup, ns=(details.st_atime_ns, details.st_mtime_ns))
 
 
 def _is_cache(path: str) -> bool:

@@ -1,7 +1,6 @@
 """Loading the changed files: never from a bytecode cache, and with the overlay's text where there is one."""
 
 import builtins
-import io
 import sys
 from collections.abc import Callable
 from importlib.machinery import SourceFileLoader
@@ -13,6 +12,7 @@ from . import notes
 from .job import Job
 from .targets import Targets
 from .tracing import Tracer
+from .unpatched import read
 
 
 class Loading:
@@ -72,7 +72,7 @@ class Loading:
     def _overlay(self, filename: str) -> bytes | None:
         index = self.targets.index(filename)
         file = None if index is None else self.job.overlay.get(self.targets.paths[index])
-        return None if file is None else _read(file)
+        return None if file is None else read(file)
 
     def _compile_overlay(self, source: Any, filename: Any, *args: Any, **options: Any) -> Any:
         """`compile`, for `runpy` and for whatever else reads a file and compiles it without importing it."""
@@ -112,13 +112,8 @@ class Loading:
         raise SystemExit
 
 
-def _read(path: str, _open: Any = io.FileIO) -> bytes:
-    with _open(path) as file:
-        return bytes(file.readall())
-
-
 def _is_whole_file(source: str | bytes, path: str) -> bool:
-    original = _read(path)
+    original = read(path)
     if isinstance(source, bytes):
         return source == original
     return source.replace("\r\n", "\n").strip("\ufeff\n") == decode_source(original).strip("\n")

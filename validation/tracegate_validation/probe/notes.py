@@ -2,8 +2,9 @@
 
 import io
 import json
-import os
 from typing import Any
+
+from .unpatched import os
 
 CREATED = "created"  # a path that did not exist
 ALTERED = "altered"  # a path that existed, and its backup if one was made
@@ -21,6 +22,7 @@ class Notes:
     # Bound here, where a test that fakes the file system or patches `json` does not look.
     _open = io.FileIO
     _encode = json.JSONEncoder().encode
+    _decode = json.JSONDecoder().decode
 
     def __init__(self, folder: str) -> None:
         self.path = os.path.join(folder, "notes")
@@ -40,7 +42,7 @@ class Notes:
         except FileNotFoundError:
             return []
         self._offset += sum(len(line) + 1 for line in lines)
-        return [json.loads(line) for line in lines if line.endswith(b"]")]
+        return [self._decode(line.decode()) for line in lines if line.endswith(b"]")]
 
-    def pending(self, _size: Any = os.stat) -> bool:
-        return bool(_size(self.path).st_size > self._offset)
+    def pending(self) -> bool:
+        return os.stat(self.path).st_size > self._offset

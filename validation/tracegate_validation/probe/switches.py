@@ -1,9 +1,10 @@
 """The switches on a child interpreter's command line that would keep the probe out of it."""
 
-import os
 import re
 import sys
 from typing import Any
+
+from .unpatched import os
 
 # Switches that stand alone, and then perhaps one that takes a value.
 BUNCH = re.compile(r"-([bBdEiIOPqRsSuvx]*)([cmWX].*)?", re.DOTALL)

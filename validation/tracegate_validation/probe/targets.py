@@ -1,15 +1,12 @@
 """Telling the changed files from all others, under whatever path they are loaded."""
 
-import os
 from types import CodeType
-from typing import Any
 
 from .job import Target
+from .unpatched import os
 
 
 class Targets:
-    _real_path: Any = staticmethod(os.path.realpath)
-
     def __init__(self, targets: list[Target]) -> None:
         self.paths = [target.path for target in targets]
         self._scopes = [set(target.scopes) for target in targets]
@@ -19,7 +16,7 @@ class Targets:
 
     def index(self, filename: str) -> int | None:
         if filename not in self.known:
-            path = self._real_path(filename) if filename.rpartition("/")[2] in self.names else None
+            path = os.path.realpath(filename) if filename.rpartition("/")[2] in self.names else None
             self.known[filename] = self.paths.index(path) if path in self.paths else -1
         return self.known[filename] if self.known[filename] >= 0 else None
 
