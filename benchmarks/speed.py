@@ -24,7 +24,9 @@ from peers import Tools
 
 TOOLS = ("pytest", "tracegate", "mutmut", "irradiate")
 PEERS = TOOLS[2:]
-TIME_LIMIT = 180
+TIME_LIMIT = 120
+# A peer that takes longer is run in the first round only.
+REPEAT_LIMIT = 20
 # Changes to at most five symbols, from each project whose suite takes under a minute.
 IN_FUNCTIONS = [
     *("h11:_readers.py", "cachetools:__init__.py", "itsdangerous:signer.py", "itsdangerous:timed.py"),
@@ -107,8 +109,9 @@ def measured(change: corpus.Change, rounds: int, without: set[str]) -> list[dict
     timed([*tools.command("pytest"), "--collect-only"], change.root)  # for the bytecode
     done: list[dict] = []
     for _ in range(rounds):
-        failed = {tool for runs in done for tool, run in runs.items() if "failure" in run}
-        done.append(one_round(tools, failed | without))
+        first = {tool: run for tool, run in (done[0] if done else {}).items() if tool in PEERS}
+        settled = {tool for tool, run in first.items() if "failure" in run or run["seconds"] > REPEAT_LIMIT}
+        done.append(one_round(tools, settled | without))
     return done
 
 
@@ -123,7 +126,9 @@ def show(name: str, rounds: list[dict]) -> None:
         times = [runs[tool]["seconds"] for runs in rounds if tool in runs]
         outcome = f"FAILED: {first['failure']!r}" if "failure" in first else first.get("statuses") or ""
         spread = f"({min(times):.2f} to {max(times):.2f})"
-        print(f"  {tool:28} {median(times):7.2f} s {spread:18} {first['megabytes']:4.0f} MB  {outcome}", flush=True)
+        # A new process starts out with its parent's peak, which is all that the smallest would show.
+        memory = "" if tool == "bare python" else f"{first['megabytes']:4.0f} MB"
+        print(f"  {tool:28} {median(times):7.2f} s {spread:18} {memory}  {outcome}", flush=True)
 
 
 def ratios(results: dict, over: str, *under: str, slower_than: float = 0) -> str:
