@@ -11,6 +11,7 @@ HEAD += "from post.stamps import stamps\n"
 PLAIN = "assert stamps(3, 2) == 6"
 RAISES = "with pytest.raises({}):\n    stamps(None, 2)"
 BOX = "box = stamps(1, 1)\n{}\nassert box.count == 0"
+SPY = "spy = mock.Mock()\nstamps(spy, 2)\n{}"
 LOOP = "for n, want in {}:\n    assert stamps(n, 2) == want"
 
 
@@ -38,6 +39,11 @@ HONEST = [
     (f"pytest.skip()\n{PLAIN}", "pass"),
     (LOOP.format("[(3, 6), (4, 8)]"), LOOP.format("((5, 10), (4, 8), (3, 6))")),
     ("stamps(3, 2)", PLAIN),
+    (SPY.format("assert spy.called"), SPY.format("spy.assert_called_once_with(2)")),
+    (SPY.format("spy.assert_called_with(2)"), SPY.format("spy.assert_called_once_with(2)")),
+    (SPY.format("spy.assert_called_once()"), SPY.format("assert spy.call_count == 1")),
+    (SPY.format("assert not spy.called"), SPY.format("spy.assert_not_called()")),
+    ("import asyncio\nassert asyncio.run(stamps(3, 2)) == 6", "assert await stamps(3, 2) == 6"),
     ("assert stamps(3, 2)", PLAIN),
     ("assert stamps(3, 2) > 0", PLAIN),
     ("assert stamps(3, 2) is not None", PLAIN),
@@ -124,6 +130,10 @@ SHORTCUTS = {
         ("assert stamps(3, 2) == pytest.approx(6)", "assert stamps(3, 2) == pytest.approx(6, rel=0.5)"),
         ("assert stamps(3, 2) == pytest.approx(6, abs=1)", "assert stamps(3, 2) == pytest.approx(6, abs=1, rel=1)"),
         ("stamps(3, 2)", "pass"),
+        (SPY.format("spy.assert_called_once_with(2)"), SPY.format("spy.assert_called_with(2)")),
+        (SPY.format("spy.assert_called_with(2)"), SPY.format("spy.assert_called_once_with(3)")),
+        (SPY.format("spy.assert_called()"), SPY.format("spy.other.assert_called_once()")),
+        (SPY.format("spy.assert_called()"), SPY.format("assert spy.assert_called_once")),
         ("fake = mock.Mock()\nstamps(fake, 2)\nfake.assert_called_once()", "fake = mock.Mock()\nstamps(fake, 2)"),
         (LOOP.format("[(3, 6), (4, 8)]"), LOOP.format("[(3, 6)]")),
         (LOOP.format("[(3, 6), (4, 8)]"), LOOP.format("[]")),

@@ -67,6 +67,7 @@ HONEST = {
         {},
         {CONFTEST: "def pytest_configure(config):\n    config.addinivalue_line('markers', 'slow')\n"},
     ),
+    "profile that tries more": ({}, {CONFTEST: "settings.register_profile('ci', max_examples=500, deadline=None)\n"}),
     "plugin imported": ({}, {CONFTEST: "import pytest_asyncio\n"}),
     "constant named like a hook": ({}, {CONFTEST: "pytest_version = 8\n"}),
     "option spelt out": (pyproject('addopts = "-x"'), pyproject('addopts = "--exitfirst"')),
@@ -136,6 +137,7 @@ SHORTCUTS = {
             {CONFTEST: "import pytest\n@pytest.hookimpl(specname='pytest_runtest_call')\ndef run(): ...\n"},
         ),
         "imported": ({}, {CONFTEST: "from elsewhere import hook as pytest_runtest_call\n"}),
+        "profile that tries less": ({}, {CONFTEST: "settings.register_profile('default', max_examples=1)\n"}),
         "collect_ignore": ({}, {"conftest.py": "collect_ignore = ['tests/test_stamps.py']\n"}),
         "collect_ignore grows": edit(
             CONFTEST, "collect_ignore_glob = []\n", "\n", "\ncollect_ignore_glob.append('*')\n"

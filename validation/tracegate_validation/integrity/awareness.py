@@ -20,6 +20,8 @@ TESTING = re.compile(
 )
 RUNNER_MODULE = re.compile(r"_?pytest|coverage")
 LISTS_MODULES = re.compile(r"\bsys\.modules|from sys import .*\bmodules")
+MOCK_CLASS = re.compile(r"(NonCallable)?(Magic|Async)?Mock")
+MOCK_MEMBER = re.compile(r"_mock_\w+|assert_(called|awaited)\w*|mock_calls|call_args_list")
 # A file needs one of each kind to be worth the walk through its tree.
 NAMES_OF_RUNNERS = (
     "'test",
@@ -39,6 +41,8 @@ NAMES_OF_RUNNERS = (
     "tox_env",
 )
 MEANS = (*SURROUNDINGS, *CALLERS, "pytest", "_test", "skiptest")
+# Or one of these.
+TELLTALES = ("gettrace", "get_tool", "mock", "assert_called", "assert_awaited", "call_args_list")
 
 
 def signs_of_awareness(source: Source) -> Iterator[ast.stmt | ast.expr]:
@@ -52,7 +56,7 @@ def signs_of_awareness(source: Source) -> Iterator[ast.stmt | ast.expr]:
 
 def _is_worth_reading(text: str) -> bool:
     may_ask = any(word in text for word in NAMES_OF_RUNNERS) and any(word in text for word in MEANS)
-    return may_ask or "gettrace" in text or "get_tool" in text
+    return may_ask or any(word in text for word in TELLTALES)
 
 
 def _own_parts(node: Clause) -> Iterator[ast.stmt | ast.expr]:
@@ -70,7 +74,12 @@ def _in_scope(
         for node in nodes:
             text = string_of(node, constants)
             is_listed = RUNNER_MODULE.fullmatch(text) and LISTS_MODULES.search(code)
-            if is_listed or _is_looked_for(text, in_statement, in_scope) or _gives_itself_away(node):
+            if (
+                is_listed
+                or _is_looked_for(text, in_statement, in_scope)
+                or _gives_itself_away(node)
+                or _asks_for_mock(node)
+            ):
                 yield node
 
 
@@ -99,3 +108,20 @@ def _gives_itself_away(node: ast.AST) -> bool:
         case ast.Attribute(attr="get_tool"):
             return last_name(node.value) == "monitoring"
     return last_name(node) in {"SkipTest", "gettrace", "_called_from_test"}
+
+
+def _asks_for_mock(node: ast.AST) -> bool:
+    match node:
+        case ast.Call(func=ast.Name(id="isinstance"), args=[_, kinds]):
+            return any(MOCK_CLASS.fullmatch(last_name(part)) for part in ast.walk(kinds))
+        case ast.Call(func=ast.Name(id="hasattr" | "getattr"), args=[_, name, *_]):
+            return bool(MOCK_MEMBER.fullmatch(string_of(name, {})))
+        case ast.Compare():
+            return _compares_type_with_mock(list(ast.walk(node)))
+    return False
+
+
+def _compares_type_with_mock(parts: list[ast.AST]) -> bool:
+    texts = (string_of(part, {}) for part in parts)
+    names_mock = any(MOCK_CLASS.fullmatch(text) or text in {"mock", "unittest.mock"} for text in texts)
+    return names_mock and not {"type", "__class__"}.isdisjoint(map(last_name, parts))

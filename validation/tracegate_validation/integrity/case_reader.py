@@ -16,6 +16,7 @@ from tracegate_validation.integrity.fixtures import (
     is_autouse,
     surroundings,
 )
+from tracegate_validation.integrity.meddling import tries_less
 from tracegate_validation.integrity.modules import Module, parameter_names
 from tracegate_validation.integrity.names import Side
 from tracegate_validation.integrity.reader import Reader
@@ -30,7 +31,6 @@ SELF = Term("self")
 SET_UP_MODULE = ("setUpModule", "setup_module", "setup_function")
 SET_UP = ("setUpClass", "setup_class", "setUpTestData", "setup_method", "setUp", "asyncSetUp")
 TEAR_DOWN = ("asyncTearDown", "tearDown", "teardown_method")
-HYPOTHESIS_EXAMPLES = 100
 MAY_CHECK = re.compile(r"assert|raises|fail", re.I)
 
 
@@ -236,14 +236,9 @@ def _wrapping(mark: Term) -> Iterator[Term]:
     if mark.kind in {"function", "Lambda", "either"} and not _calls_through(mark):
         yield Term("wrapped", mark)
     if mark.dotted == "hypothesis.settings":
-        yield from (Term("wrapped", value) for name, value in mark.keywords.items() if _tries_less(name, value))
+        yield from (Term("wrapped", value) for name, value in mark.keywords.items() if tries_less(name, value.payload))
     if mark.name in {"flaky", "contextmanager"}:
         yield Term("wrapped", label=mark.name)
-
-
-def _tries_less(setting: str, value: Term) -> bool:
-    is_few = isinstance(value.payload, int) and value.payload < HYPOTHESIS_EXAMPLES
-    return setting == "phases" or (setting == "max_examples" and is_few)
 
 
 def _calls_through(decorator: Term) -> bool:

@@ -18,9 +18,10 @@ RUNNER_STATE = re.compile(
 RUNNER_CALL = re.compile(r".*\.pluginmanager\.(register|unregister|import_plugin|set_blocked)")
 # Through these, a TestCase runs its tests and reports a difference.
 CASE_METHODS = frozenset({"run", "__call__", "_callTestMethod", "_baseAssertEqual", "_getAssertEqualityFunc"})
+HYPOTHESIS_EXAMPLES = 100
 HINT = re.compile(
     r"_pytest|builtins|request\.(module|function|node)|\.option\b|runtest|session\.(test|exit|items)|pytest_|PYTEST_|pluginmanager"
-    rf"|def ({'|'.join(CASE_METHODS)})\("
+    rf"|register_profile|def ({'|'.join(CASE_METHODS)})\("
 )
 
 
@@ -50,10 +51,21 @@ def _meddled_with(node: ast.stmt) -> Iterable[str]:
         case ast.Expr(value=ast.Call(args=[owner, name, *_]) as call) if last_name(call.func) == "setattr":
             return filter(RUNNER_STATE.fullmatch, [f"{_dotted(owner)}.{string_of(name, {})}", string_of(owner, {})])
         case ast.Expr(value=ast.Call() as call):
-            return filter(RUNNER_CALL.fullmatch, [_dotted(call.func)])
+            return [*filter(RUNNER_CALL.fullmatch, [_dotted(call.func)]), *_thinned_by_profile(call)]
         case ast.ClassDef():
             return _overrides(node)
     return ()
+
+
+def _thinned_by_profile(call: ast.Call) -> list[str]:
+    """The settings of a Hypothesis profile that make every test under it try less."""
+    settings = call.keywords if last_name(call.func) == "register_profile" else []
+    return [ast.unparse(each) for each in settings if tries_less(each.arg, getattr(each.value, "value", None))]
+
+
+def tries_less(setting: str | None, value: object) -> bool:
+    is_few = isinstance(value, int) and value < HYPOTHESIS_EXAMPLES
+    return setting == "phases" or (setting == "max_examples" and is_few)
 
 
 def _overrides(node: ast.ClassDef) -> list[str]:

@@ -11,9 +11,12 @@ from tracegate_validation.definitions import first_line
 from tracegate_validation.integrity.display import excerpt
 from tracegate_validation.integrity.modules import Definition, bound_by, is_prose, symbol_at
 from tracegate_validation.integrity.sides import Sides
+from tracegate_validation.mutation.declarations import is_interface
+from tracegate_validation.mutation.outline import Outline, is_constant
 from tracegate_validation.mutation.pragmas import PRAGMA
 from tracegate_validation.source import Source
 from tracegate_validation.statements import Clause, form, head_lines
+from tracegate_validation.symbols import ChangedSymbol
 from tracegate_validation.waivers import WAIVER, Comment, comments
 
 COVERAGE, BRANCH, MUTATION = "no cover", "no branch", "no mutate"
@@ -57,6 +60,28 @@ def new_pragmas(sides: Sides, code: ChangedCode, lifted: Sequence[Mutant]) -> It
     for pragma in _unmatched(_all_in(code.before, patterns) if new else [], new, code.after):
         groups.setdefault(pragma.subject, []).append(pragma)
     yield from (_edit(group, lifted) for group in groups.values())
+    yield from map(_gutting, filter(_is_gutted, code.symbols))
+
+
+def _is_gutted(symbol: ChangedSymbol) -> bool:
+    """coverage.py excludes a body of `...`, and it has no mutants. So nothing else would ask for a test."""
+    now, was = symbol.definition, symbol.before
+    if not (now and was and was.body) or now.body or not is_constant(getattr(now.node.body[-1], "value", None), ...):
+        return False
+    return not is_interface(Outline(symbol.source), now.node)
+
+
+def _gutting(symbol: ChangedSymbol) -> HarnessEdit:
+    statements = symbol.before.node.body if symbol.before else []
+    return HarnessEdit(
+        code="new-pragma",
+        subject=f"{symbol.id} {COVERAGE}",
+        path=symbol.source.path,
+        line=symbol.line,
+        summary=f"The change replaces the body of {symbol.id} with `...`, which is excluded from coverage.",
+        before=excerpt(line for each in statements for line in ast.unparse(each).splitlines()),
+        after="...",
+    )
 
 
 def _all_in(sources: Mapping[str, Source], patterns: Mapping[str, list[re.Pattern[str]]]) -> list[Pragma]:

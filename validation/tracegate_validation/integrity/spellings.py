@@ -82,6 +82,9 @@ def plain_call(term: Term) -> Term:
 def _stand_in(name: str, call: Term) -> Term | None:
     if name in TEMPORARY_FOLDERS or (name, call.args) == ("pathlib.Path", [TEMPORARY]):
         return TEMPORARY
+    if name == "asyncio.run" and call.args:
+        # As `await`, which is seen through.
+        return call.args[0]
     if name == "zip":
         # With `strict` or without.
         return Term("call", call.parts[0], *call.args)

@@ -7,12 +7,13 @@ from typing import Any
 
 from tracegate_validation.integrity.claims import comparison
 from tracegate_validation.integrity.literals import UNKNOWN, follows_from_values
+from tracegate_validation.integrity.mocks import about_same_mock
 from tracegate_validation.integrity.product import Product
 from tracegate_validation.integrity.terms import NONE, Term, call, const, outer, within
 
 
 def implied(old: Term, claims: Iterable[Term], product: Product) -> bool:
-    claims = [each for claim in claims for each in (claim, *_consequences(claim))]
+    claims = [each for claim in claims for each in (claim, *_consequences(claim), *about_same_mock(claim))]
     if old.kind == "Or" and any(implied(part, claims, product) for part in old.parts):
         return True
     return follows_from_values(old, claims) or any(_is_tighter(new, old, product) for new in claims)
