@@ -6,17 +6,18 @@ from tracegate.hooks.advice import for_the_agent
 from tracegate.hooks.agents import ADAPTERS
 from tracegate.hooks.fitting import fitted, listed
 from tracegate_contracts.change import Change
+from tracegate_contracts.evidence import Mutant
 from tracegate_contracts.report import Report
 from tracegate_contracts.verdict import Finding, Verdict
 
 
 def finding(invariant, code="other", verdict=Verdict.FAIL, **fields):
     words = {"path": "a.py", "line": 1, "reason": f"{invariant} {code}", "evidence": "Seen.", "remedy": "Mend it."}
-    return Finding(id=code, invariant=invariant, code=code, verdict=verdict, **words | fields)
+    return Finding(invariant=invariant, code=code, verdict=verdict, **{"id": code} | words | fields)
 
 
-def advice(*findings, limit=9000):
-    report = Report.model_construct(verdict=Verdict.FAIL, findings=findings, change=Change(base="a"))
+def advice(*findings, limit=9000, mutants=()):
+    report = Report.model_construct(verdict=Verdict.FAIL, findings=findings, change=Change(base="a"), mutants=mutants)
     return for_the_agent(report, left=2, ended=False, limit=limit)
 
 
@@ -33,9 +34,18 @@ def test_causes_come_before_their_effects_and_echoes_are_left_out():
     assert re.findall(r"(?m)^\d\. a.py:1: (\w+)", text) == ["tests", "coverage", "discrimination", "crap", "integrity"]
 
 
-def test_the_mutants_of_a_line_are_one_item():
-    text = advice(*(finding("discrimination", "mutant-survived", evidence=f"edit {n}") for n in range(5)))
-    assert text.endswith("edit 1\n   edit 2\n   And 2 more like it.\n   Do: Mend it.")
+def test_the_mutants_of_a_line_are_one_item_with_an_id_for_each():
+    mutants = [Mutant.model_construct(id=f"m{n}", excerpt=f"edit {n}") for n in range(5)]
+    words = {"symbol": "a.py::f", "evidence": "edit 0\nRan: test_f", "remedy": "Kill this edit, or waive m0."}
+    text = advice(*(finding("discrimination", "mutant-survived", id=m.id, **words) for m in mutants), mutants=mutants)
+    assert "1. a.py:1: No test notices 5 mutants of f.\n" in text
+    assert text.endswith(
+        "m2 @@\n   edit 2\n   And 2 more like it.\n   Ran: test_f\n   Do: Kill each edit, or waive ID."
+    )
+
+
+def test_a_file_is_not_named_twice():
+    assert "1. The artifact a.py is" in advice(finding("mandate", line=None, reason="The artifact a.py is missing."))
 
 
 @pytest.mark.parametrize("agent", ADAPTERS.values(), ids=ADAPTERS)

@@ -16,7 +16,7 @@ def test_the_users_uncommitted_work_does_not_trap_the_agent(office, host, measur
     status = office.shell("git status --short; git for-each-ref")
     heard = host.start()
     assert "uncommitted work in draft.txt, link, post/stamps.txt" in heard.context
-    assert "taken for yours" in heard.notice
+    assert "will not judge your uncommitted work" in heard.notice
     assert host.stop() == QUIET
     assert office.shell("git status --short; git for-each-ref") == status
     assert host.stop(GOOD) == QUIET

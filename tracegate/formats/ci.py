@@ -1,13 +1,11 @@
 """What the formats for CI share. Hosts paint whatever has no finding green, so every objection must be one."""
 
-from tracegate.formats.summary import counted, grouped, headline
+from tracegate.formats.summary import as_one, grouped, headline
 from tracegate.formats.text import NEXT_STEP
 from tracegate_contracts.decision import Decision
 from tracegate_contracts.model import short_id
 from tracegate_contracts.report import Report
 from tracegate_contracts.verdict import Finding, Verdict
-
-MUTANT_STATES = {"mutant-survived": "No test notices", "mutant-uncovered": "No test runs"}
 
 
 def is_green(report: Report) -> bool:
@@ -38,25 +36,10 @@ def objections(report: Report) -> tuple[Finding, ...]:
 
 def condensed(report: Report) -> list[Finding]:
     """One for each group, with the first of every kind ahead of the rest, so that a cut loses no kind of fault."""
-    excerpts = {mutant.id: mutant.excerpt.rstrip() for mutant in report.mutants}
-    merged = [_as_one(group, excerpts) for group in grouped(objections(report))]
+    mutants = {mutant.id: mutant for mutant in report.mutants}
+    merged = [as_one(group, mutants) for group in grouped(objections(report))]
     first_of_kind = {finding.code: finding for finding in reversed(merged)}
     return sorted(merged, key=lambda finding: first_of_kind[finding.code] is not finding)
-
-
-def _as_one(group: list[Finding], excerpts: dict[str, str]) -> Finding:
-    first = group[0]
-    if len(group) == 1 or first.id not in excerpts:
-        return first.model_copy(update={"invariant": ", ".join(dict.fromkeys(each.invariant for each in group))})
-    name = (first.symbol or "").rpartition("::")[2]
-    edits = [f"@@ line {each.line}, ID {each.id} @@\n{excerpts[each.id]}" for each in group]
-    return first.model_copy(
-        update={
-            "reason": f"{MUTANT_STATES.get(first.code, 'No result for')} {counted(len(group), 'mutant')} of {name}.",
-            "evidence": "\n".join([*edits, first.evidence.removeprefix(excerpts[first.id]).strip()]),
-            "remedy": first.remedy.replace(first.id, "ID").replace("this edit", "each edit"),
-        }
-    )
 
 
 def told(finding: Finding) -> str:

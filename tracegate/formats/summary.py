@@ -1,7 +1,7 @@
 """A report in a few words, and its findings in groups: what every format for people starts from."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 
 from tracegate_contracts.evidence import Mutant, Status
 from tracegate_contracts.report import Report
@@ -17,6 +17,7 @@ FAULTS = {
     "mutant-uncovered": ("mutant is on a line that no test runs", "mutants are on lines that no test runs"),
     "mutant-undetermined": ("mutant has no result", "mutants have no result"),
 }
+MUTANT_STATES = {"mutant-survived": "No test notices", "mutant-uncovered": "No test runs"}
 DETECTED = (Status.KILLED, Status.TIMEOUT)
 
 
@@ -71,6 +72,34 @@ def grouped(findings: Iterable[Finding]) -> list[list[Finding]]:
             key = (finding.path, finding.line, finding.reason, finding.evidence)
         groups.setdefault((finding.code, *key), []).append(finding)
     return list(groups.values())
+
+
+def most_telling(groups: list[list[Finding]], most: int) -> list[list[Finding]]:
+    """The first groups, and the first of each kind after them, so that no kind of fault is cut altogether."""
+    first_of_kind = {group[0].code: group for group in reversed(groups)}
+    return [group for index, group in enumerate(groups) if index < most or first_of_kind[group[0].code] is group]
+
+
+def as_one(group: list[Finding], mutants: Mapping[str, Mutant], most: int | None = None) -> Finding:
+    """With the edits of up to `most` mutants, each under the id that would waive it."""
+    first = group[0]
+    if len(group) == 1 or first.id not in mutants:
+        return first.model_copy(update={"invariant": ", ".join(dict.fromkeys(each.invariant for each in group))})
+    edits = [f"@@ line {each.line}, ID {each.id} @@\n{mutants[each.id].excerpt.rstrip()}" for each in group[:most]]
+    more = [f"And {len(group) - len(edits)} more like it."] * (len(edits) < len(group))
+    tests = first.evidence.removeprefix(mutants[first.id].excerpt.rstrip()).strip()
+    return first.model_copy(
+        update={
+            "reason": f"{of_mutants(group)}.",
+            "evidence": "\n".join([*edits, *more, tests]),
+            "remedy": first.remedy.replace(first.id, "ID").replace("this edit", "each edit"),
+        }
+    )
+
+
+def of_mutants(group: list[Finding]) -> str:
+    name = (group[0].symbol or "").rpartition("::")[2]
+    return f"{MUTANT_STATES.get(group[0].code, 'No result for')} {counted(len(group), 'mutant')} of {name}"
 
 
 def notes(report: Report) -> Iterator[str]:

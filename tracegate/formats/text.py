@@ -7,7 +7,7 @@ from typing import TextIO
 from rich.cells import cell_len, set_cell_size
 from rich.text import Text
 
-from tracegate.formats.summary import counted, grouped, headline, kill_count, notes
+from tracegate.formats.summary import counted, grouped, headline, kill_count, most_telling, notes, of_mutants
 from tracegate.terminal import console, one_line, printable
 from tracegate_contracts.decision import Decision
 from tracegate_contracts.evidence import Mutant
@@ -96,7 +96,7 @@ def _row(symbol: SymbolSummary, width: int, mutants: list[Mutant], colours: dict
 
 def _findings(report: Report) -> Lines:
     groups = grouped(report.findings)
-    shown = _most_telling(groups)
+    shown = most_telling(groups, MOST_GROUPS)
     mutants = {mutant.id: mutant for mutant in report.mutants}
     for group in shown:
         yield 0, Text()
@@ -106,12 +106,6 @@ def _findings(report: Report) -> Lines:
     if hidden := len(report.findings) - sum(map(len, shown)):
         yield 0, Text()
         yield from _more(0, hidden, "finding")
-
-
-def _most_telling(groups: list[list[Finding]]) -> list[list[Finding]]:
-    """The first groups, and the first of each kind after them, so that no kind of fault is cut altogether."""
-    first_of_kind = {group[0].code: group for group in reversed(groups)}
-    return [group for index, group in enumerate(groups) if index < MOST_GROUPS or first_of_kind[group[0].code] is group]
 
 
 def _title(group: list[Finding]) -> Text:
@@ -134,10 +128,8 @@ def _finding(finding: Finding) -> Lines:
 
 def _mutant_group(group: list[Finding], mutants: dict[str, Mutant]) -> Lines:
     first = group[0]
-    name = one_line((first.symbol or "").rpartition("::")[2])
     lines = ", ".join(map(str, sorted({finding.line or 0 for finding in group})))
-    state = {"mutant-survived": "No test notices", "mutant-uncovered": "No test runs"}.get(first.code, "No result for")
-    yield INDENT, Text(f"{state} {len(group)} mutants of {name}, at line{'s' * (',' in lines)} {lines}.")
+    yield INDENT, Text(f"{one_line(of_mutants(group))}, at line{'s' * (',' in lines)} {lines}.")
     last_removed: list[str] = []
     for finding in group[:MOST_MUTANTS]:
         excerpt = mutants[finding.id].excerpt.rstrip().split("\n")

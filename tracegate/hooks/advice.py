@@ -1,10 +1,11 @@
 """A report in the words of a hook: what the agent should do, and what the user must know."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Mapping, Sequence
 
-from tracegate.formats.summary import counted, grouped, headline
+from tracegate.formats.summary import as_one, counted, grouped, headline
 from tracegate.hooks.fitting import fitted, listed
 from tracegate_contracts.decision import Decision
+from tracegate_contracts.evidence import Mutant
 from tracegate_contracts.report import Report
 from tracegate_contracts.verdict import Finding, Verdict
 
@@ -25,13 +26,13 @@ def for_the_agent(report: Report, left: int, ended: bool, limit: int) -> str:
         order = f"Mend these in order, and stop again. {_attempts(left)}"
     else:
         order = "Mend the cause if you can. If it is meant, or is not yours to mend, say so and stop: a person decides."
-    items = _items(_worth_telling(report), limit)
+    items = _items(_worth_telling(report), {mutant.id: mutant for mutant in report.mutants}, limit)
     return "\n".join([f"tracegate: {report.verdict}. {_headline(report)}", order, "", *items])
 
 
 def for_the_subagent(findings: Sequence[Finding], limit: int) -> str:
     order = "tracegate: the work does not meet its mandate. Mend what is part of your task, and report the rest."
-    return "\n".join([order, "", *_items(findings, limit)])
+    return "\n".join([order, "", *_items(findings, {}, limit)])
 
 
 def sent_back(report: Report, left: int) -> str:
@@ -90,12 +91,12 @@ def _rank(finding: Finding) -> tuple[bool, bool, int]:
     return finding.verdict is not Verdict.FAIL, finding.old_debt, place
 
 
-def _items(findings: Sequence[Finding], limit: int) -> list[str]:
+def _items(findings: Sequence[Finding], mutants: Mapping[str, Mutant], limit: int) -> list[str]:
     groups = grouped(sorted(findings, key=_rank))
     items: list[str] = []
     room = limit - ROOM_FOR_THE_REST
     for number, group in enumerate(groups[:MOST_ITEMS], 1):
-        item = f"{number}. {_item(group)}"
+        item = f"{number}. {_item(group, mutants)}"
         room -= len(item.encode()) + 1
         if room < 0 and items:
             break
@@ -104,19 +105,13 @@ def _items(findings: Sequence[Finding], limit: int) -> list[str]:
     return [*items, f"And {rest} more. `tracegate check` shows all."] if rest else items
 
 
-def _item(group: list[Finding]) -> str:
-    lines = [_placed(group[0]), *_evidence(group), f"Do: {group[0].remedy}"]
+def _item(group: list[Finding], mutants: Mapping[str, Mutant]) -> str:
+    finding = as_one(group, mutants, MOST_MUTANTS)
+    evidence = finding.evidence.strip("\n").splitlines()[: MOST_EVIDENCE_LINES * len(group[:MOST_MUTANTS])]
+    lines = [_placed(finding), *evidence, f"Do: {finding.remedy}"]
     return INDENT.join(fitted(line, MOST_LINE_BYTES) for line in lines)
 
 
 def _placed(finding: Finding) -> str:
     place = ":".join(str(part) for part in (finding.path, finding.line) if part)
-    return finding.reason if finding.reason.startswith(place) else f"{place}: {finding.reason}"
-
-
-def _evidence(group: list[Finding]) -> Iterator[str]:
-    texts = list(dict.fromkeys(finding.evidence.strip("\n") for finding in group))
-    for text in texts[:MOST_MUTANTS]:
-        yield from text.splitlines()[:MOST_EVIDENCE_LINES]
-    if rest := texts[MOST_MUTANTS:]:
-        yield f"And {len(rest)} more like it."
+    return finding.reason if place in finding.reason else f"{place}: {finding.reason}"

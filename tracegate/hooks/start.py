@@ -65,8 +65,8 @@ def _contract(policy: Policy) -> str:
 def _terms(standing: Standing) -> Iterator[str]:
     mandate = standing.mandate
     yield (
-        f"Mandate {mandate.id} lets you change only {', '.join(mandate.scope)}, until "
-        f"{clock.shown(mandate.expires_at)}. {standing.attempts_left} of {mandate.attempts} attempts are left."
+        f"Mandate {mandate.id} lets you change only {', '.join((*mandate.scope, *mandate.expect))}, "
+        f"until {clock.shown(mandate.expires_at)}. {standing.attempts_left} of {mandate.attempts} attempts are left."
     )
     if mandate.plan:
         yield f"Follow the plan in {mandate.plan}. Editing it voids the mandate."
@@ -84,7 +84,7 @@ def _on_authority(context: Context) -> Iterator[str]:
 
 def _on_earlier_work(context: Context) -> Iterator[str]:
     if users := context.session.users_files:
-        yield f"what was uncommitted in {listed(users)} is taken for yours. `tracegate check` judges it; hooks do not."
+        yield f"the hooks will not judge your uncommitted work in {listed(users)}. `tracegate check` does."
     if debt := context.session.inherited:
         yield f"an earlier session's work on {listed(list(debt.before))} is not authorised, and is still judged."
 
