@@ -7,10 +7,11 @@ from typing import Any, TextIO
 from rich.text import Text
 
 from tracegate import case_view
-from tracegate.formats.summary import counted, grouped
+from tracegate.formats.summary import counted, grouped, most_telling
 from tracegate.formats.text import COLOURS
 from tracegate.terminal import console, one_line, printable
 from tracegate_contracts.change import ChangedFile
+from tracegate_contracts.decision import Decision
 from tracegate_contracts.report import Report
 from tracegate_contracts.verdict import Finding, Verdict
 from tracegate_envelope.desk import Opened
@@ -22,6 +23,7 @@ HUNK = re.compile(r"@@ -\S+ \+(\d+)")
 MOST_FINDINGS = 4
 MOST_EVIDENCE_LINES = 6
 MOST_DIFF_LINES = 30
+LEAST_DIFF_LINES = 10
 LINES_ABOVE = 4
 MOST_FILES = 12
 
@@ -70,11 +72,11 @@ def _heading(opened: Opened, hidden: bool) -> Iterator[Text]:
 
 def _findings(report: Report, full: bool) -> Iterator[Text]:
     groups = grouped(report.findings)
-    shown = groups if full else groups[:MOST_FINDINGS]
+    shown = groups if full else most_telling(groups, MOST_FINDINGS)
     for group in shown:
         yield _title(group)
         yield from _group(group, full)
-    yield from _more(sum(map(len, groups[len(shown) :])), "finding")
+    yield from _more(len(report.findings) - sum(map(len, shown)), "finding")
 
 
 def _title(group: Sequence[Finding]) -> Text:
@@ -98,16 +100,28 @@ def _whole_diff(opened: Opened) -> Iterator[Text]:
 
 
 def _diff_that_matters(opened: Opened) -> Iterator[Text]:
-    report, files, room = opened.case.report, _diffs(opened), MOST_DIFF_LINES
-    for file, lines in files[:MOST_FILES]:
+    report, files, is_cut = opened.case.report, _diffs(opened), False
+    for file, lines, room in _with_room(files[:MOST_FILES], {finding.path for finding in report.findings}):
         yield _file_title(file, lines)
-        if lines and room > 0:
+        if lines and room:
             flagged = [finding for finding in report.findings if finding.path == file.path]
-            yield from _excerpt(_flagged_first(lines, flagged), room, "  ")
-        room -= len(lines or ())
+            yield from _excerpt(_flagged_first(lines, flagged, room), room, "  ")
+        is_cut |= len(lines or ()) > room
     yield from _more(len(files) - MOST_FILES, "file")
-    if room < 0:
+    if is_cut:
         yield Text(f"This is part of the diff. `tracegate review show {report.case} --full` has all.", "yellow")
+
+
+def _with_room(
+    files: Sequence[tuple[ChangedFile, list[str] | None]], flagged: Container[str | None]
+) -> Iterator[tuple[ChangedFile, list[str] | None, int]]:
+    """A long diff leaves some lines for the next files that a finding names."""
+    room = MOST_DIFF_LINES
+    for number, (file, lines) in enumerate(files, 1):
+        following = files[number : MOST_DIFF_LINES // LEAST_DIFF_LINES]
+        share = room - sum(len((later or ())[:LEAST_DIFF_LINES]) for other, later in following if other.path in flagged)
+        yield file, lines, share
+        room -= min(share, len(lines or ()))
 
 
 def _diffs(opened: Opened) -> list[tuple[ChangedFile, list[str] | None]]:
@@ -122,7 +136,7 @@ def _file_title(file: ChangedFile, lines: Sequence[str] | None) -> Text:
     return Text.assemble((one_line(file.path), "bold"), (f"  {summary}", "dim"))
 
 
-def _flagged_first(lines: Sequence[str], findings: Sequence[Finding]) -> list[str]:
+def _flagged_first(lines: Sequence[str], findings: Sequence[Finding], room: int) -> list[str]:
     """The hunks that a finding points into come first, since the rest may be cut."""
     parts: list[list[str]] = []
     for line in lines:
@@ -131,7 +145,8 @@ def _flagged_first(lines: Sequence[str], findings: Sequence[Finding]) -> list[st
         parts[-1].append(line)
     pointed_at = {finding.line for finding in findings}
     places = [(_first_of(pointed_at, hunk), hunk) for hunk in parts]
-    return [line for index, hunk in sorted(places, key=lambda place: not place[0]) for line in _from(index, hunk)]
+    places.sort(key=lambda place: not place[0])
+    return [line for index, hunk in places for line in _from(index, hunk, room)]
 
 
 def _first_of(numbers: Container[int | None], hunk: Sequence[str]) -> int:
@@ -141,9 +156,9 @@ def _first_of(numbers: Container[int | None], hunk: Sequence[str]) -> int:
     return next((index for number, index in enumerate(new, int(found[1]) if found else 0) if number in numbers), 0)
 
 
-def _from(index: int, hunk: Sequence[str]) -> Sequence[str]:
+def _from(index: int, hunk: Sequence[str], room: int) -> Sequence[str]:
     start = index - LINES_ABOVE
-    if len(hunk) <= MOST_DIFF_LINES or start <= LINES_ABOVE:
+    if len(hunk) <= room or start <= LINES_ABOVE:
         return hunk
     return [hunk[0], f"... {start - 1} lines above (--full shows all)", *hunk[start:]]
 
@@ -169,3 +184,5 @@ def _resolution(opened: Opened, viewer: str) -> Iterator[Text]:
     why = beyond_review(opened.case.report, opened.case.policy)
     yield Text(one_line(f"No review can allow this: {why}.") if why else "To decide:", "bold")
     yield from (Text(f"  {command}") for command in case_view.commands(opened, viewer))
+    if opened.case.report.decision is Decision.ALLOW:
+        yield Text.assemble(("To record how it turned out:", "bold"), f"\n  {case_view.audit_command(opened)}")

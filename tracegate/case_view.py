@@ -1,16 +1,15 @@
 """What a reviewer is told of a case, the same on the terminal and on a page."""
 
-import os
-import shlex
 from collections.abc import Iterator
-from pathlib import Path
 from typing import NamedTuple
 
+from tracegate import committing
 from tracegate_contracts.change import ChangedFile, Kind
 from tracegate_contracts.report import Report
 from tracegate_contracts.review import Outcome
 from tracegate_contracts.verdict import Finding, Verdict
 from tracegate_envelope import clock
+from tracegate_envelope.cases import CaseState
 from tracegate_envelope.desk import Decided, Opened
 from tracegate_envelope.explaining import describe
 from tracegate_envelope.tally import beyond_review
@@ -18,6 +17,7 @@ from tracegate_envelope.tally import beyond_review
 READING_ORDER = (Kind.FOREIGN, Kind.PRODUCT, Kind.TEST)
 HIDDEN = "Any other reviewer's decision is hidden until you have given yours."
 NO_DIFF = "NO DIFF: this clone does not have the content that the digest covers"
+LISTED = {CaseState.QUEUED: "Waiting", CaseState.DEFERRED: "Deferred", CaseState.HELD: "In a yellow window"}
 VERBS = {
     Outcome.APPROVED: "approve",
     Outcome.OVERRIDDEN: "override",
@@ -73,8 +73,12 @@ def place_of(finding: Finding) -> str:
 
 
 def in_reading_order(report: Report) -> list[ChangedFile]:
+    """A few lines that a finding points at come before a file that has to be read whole, which would bury them."""
     flagged = {finding.path for finding in report.findings}
-    return sorted(report.change.entries, key=lambda file: (file.path not in flagged, _rank(file)))
+    marked = {finding.path for finding in report.findings if finding.line}
+    return sorted(
+        report.change.entries, key=lambda file: (file.path not in marked, file.path not in flagged, _rank(file))
+    )
 
 
 def _rank(file: ChangedFile) -> int:
@@ -115,12 +119,17 @@ def commands(opened: Opened, viewer: str) -> list[str]:
     ]
 
 
+def audit_command(opened: Opened) -> str:
+    key = " --key PATH" if opened.case.policy.reviewers else ""
+    return f"tracegate review audit {opened.case.report.case} --outcome good|bad{key}"
+
+
 def receipt(opened: Opened, decided: Decided) -> Receipt:
     lines = list(_consequences(decided))
     if decided.file is None:
         return Receipt([*lines, "The review is not signed, so it counts in this clone only."], None)
     lines.append("Commit the signed review on the change's branch, so that CI sees it:")
-    return Receipt(lines, " && ".join(_committing(opened, decided.file)))
+    return Receipt(lines, committing.command(opened, opened.home, [decided.file]))
 
 
 def _consequences(decided: Decided) -> Iterator[str]:
@@ -132,17 +141,3 @@ def _consequences(decided: Decided) -> Iterator[str]:
         yield f"It stays stopped until {names} runs `tracegate review withdraw {review.case}`."
     elif review.outcome.permits and not tally.reviewed:
         yield f"It has {len(tally.supporting)} of the {tally.quorum} reviews that it needs."
-
-
-def _committing(opened: Opened, file: Path) -> Iterator[str]:
-    home = opened.home
-    is_here = Path.cwd().is_relative_to(home.root)
-    git = "git" if is_here else f"git -C {shlex.quote(str(home.root))}"
-    inside = file.relative_to(home.root).as_posix()
-    name = shlex.quote(os.path.relpath(file) if is_here else inside)
-    branch = (opened.record.branch or "").partition(":")[0]
-    if home.commit(f"refs/heads/{branch}") and home.ask("branch", "--show-current") != branch:
-        yield f"{git} switch {shlex.quote(branch)}"
-    yield f"{git} add {'-f ' if home.ignored([inside]) else ''}{name}"
-    # By name, or whatever else is staged would go into the reviewer's commit.
-    yield f"{git} commit -m 'Review case {opened.case.report.case}' {name}"

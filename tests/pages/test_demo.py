@@ -28,6 +28,7 @@ def test_the_demo_leaves_cases_that_show_their_evidence_in_place_and_can_be_appr
 
 
 def test_the_demo_leaves_a_folder_with_files_in_it_alone(tmp_path):
-    (tmp_path / "mine.txt").touch()
-    said = Office(tmp_path, None).ask("demo", "--keep", ".")
-    assert (said.status, [file.name for file in tmp_path.iterdir()]) == (2, ["mine.txt"])
+    (folder := tmp_path / "mine").mkdir()
+    (folder / "mine.txt").touch()
+    said = Office(folder, None).ask("demo", "--keep", ".")
+    assert (said.status, [file.name for file in folder.iterdir()]) == (2, ["mine.txt"])

@@ -186,7 +186,10 @@ def test_the_figures_time_a_review_from_the_opening_of_its_page(office, url, cas
     ask(case, form)
     office.review("audit", office.write(GOOD).check().case, "--outcome", "bad")
     figures = ask(f"{url}oversight")
-    assert ("A review took 6.0 minutes" in figures.text, "Wrong allows 1 of 1" in figures.text) == (True, True)
+    assert ("hand-off in 24 hours. A review took 6 minutes" in figures.text, "Wrong allows 1 of 1" in figures.text) == (
+        True,
+        True,
+    )
     assert '<line x1="2.5%" x2="100%"' in figures.page
     calendar.wait(days=8)
     assert "no case in this period" in ask(f"{url}oversight?days=7").text

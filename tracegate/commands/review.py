@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from tracegate_envelope.desk import Desk, Waiting
 
 SAMPLE = 10
+# By state: what stands in the place of a deadline.
+OUTSIDE_THE_QUEUE = {"deferred": "deferred", "held": "yellow window"}
 case_name = click.argument("name", metavar="CASE")
 
 
@@ -45,13 +47,25 @@ def list_(for_audit: bool, size: int | None, format_name: str) -> None:
 
 
 def _list_queue(format_name: str) -> None:
-    waiting = _desk().waiting()
+    from tracegate import committing
+
+    desk = _desk()
     if format_name == "json":
-        acts.print_json(list(map(_as_json, waiting)))
-    elif waiting:
-        acts.print_table(("CASE", "BRANCH", "DUE", "CAUSE"), map(_row, waiting))
-        first = waiting[0].record.case
-        acts.say("", f"See one with `tracegate review show {first}`, or all with `tracegate review serve`.")
+        acts.print_json(list(map(_as_json, desk.waiting())))
+        return
+    _print_queue(desk)
+    if commands := committing.pending(desk):
+        acts.say("", "Signed reviews are not committed yet, so CI cannot see them:")
+        acts.say(*(f"  {command}" for command in commands))
+
+
+def _print_queue(desk: "Desk") -> None:
+    from tracegate import case_view
+
+    rows = [_row(state, waiting) for state in case_view.LISTED for waiting in desk.waiting(state)]
+    if rows:
+        acts.print_table(("CASE", "BRANCH", "DUE", "CAUSE"), rows)
+        acts.say("", f"See one with `tracegate review show {rows[0][0]}`, or all with `tracegate review serve`.")
     else:
         acts.say("No case waits for a reviewer.")
 
@@ -184,8 +198,8 @@ def _as_json(waiting: "Waiting") -> dict[str, Any]:
     return {**facts, "cause": waiting.record.details["cause"], **times, "overdue": waiting.overdue}
 
 
-def _row(waiting: "Waiting") -> tuple[object, ...]:
+def _row(state: str, waiting: "Waiting") -> tuple[object, ...]:
     from tracegate_envelope import clock
 
-    due = "overdue" if waiting.overdue else clock.shown(waiting.deadline)
+    due = OUTSIDE_THE_QUEUE.get(state) or ("overdue" if waiting.overdue else clock.shown(waiting.deadline))
     return waiting.record.case, waiting.record.branch or "(imported)", due, waiting.record.details["cause"]

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from tracegate_contracts.refusal import DamagedLedgerError
-from tracegate_envelope.cases import CaseState
 from tracegate_envelope.desk import Desk, Waiting
 from tracegate_envelope.ledger import Ledger
 from tracegate_envelope.ledger.chain import Head
@@ -16,7 +15,6 @@ SEARCHED = (
     *("time", "subject", "transition", "after", "reason", "actor", "mandate", "branch"),
     *("verdict", "decision", "source", "base", "change_digest", "policy_version", "hash"),
 )
-LISTED = {CaseState.QUEUED: "Waiting", CaseState.DEFERRED: "Deferred", CaseState.HELD: "In a yellow window"}
 
 
 class Page(NamedTuple):

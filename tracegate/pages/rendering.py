@@ -65,7 +65,7 @@ def _environment() -> Environment:
         auto_reload=False,
     )
     environment.filters.update(counted=counted, percent=percent, exactly=clock.shown, from_now=_from_now)
-    environment.filters.update(with_code=_with_code)
+    environment.filters.update(with_code=_with_code, span=_span)
     environment.globals.update(style=_static(*STYLES), script=_static(SCRIPT), content_policy=content_policy())
     return environment
 

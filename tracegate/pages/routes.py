@@ -12,7 +12,7 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 from starlette.routing import Mount, Route
 
-from tracegate import case_view
+from tracegate import case_view, committing
 from tracegate.pages import lists
 from tracegate.pages.change import view_of
 from tracegate.pages.guard import Secrets, matches
@@ -58,10 +58,11 @@ class Pages:
         return f"/{self.secrets.token}"
 
     def queue(self, request: Request) -> Response:
-        found = {state: self.seat.desk.waiting(state) for state in lists.LISTED}
+        found = {state: self.seat.desk.waiting(state) for state in case_view.LISTED}
         state = next((state for state in found if state == request.query_params.get("state")), CaseState.QUEUED)
         page = lists.queue_page(found[state], *_search(request))
-        return self._page("queue.html", page=page, found=found, state=state, labels=lists.LISTED)
+        pending = committing.pending(self.seat.desk)
+        return self._page("queue.html", page=page, found=found, state=state, labels=case_view.LISTED, pending=pending)
 
     def case(self, request: Request) -> Response:
         return self._case(request.path_params["case"], full="full" in request.query_params)
