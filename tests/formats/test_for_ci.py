@@ -181,3 +181,10 @@ def test_a_stryker_replacement_gives_what_the_patch_gives(failed, project):
 def test_stryker_shows_no_other_source_than_was_judged(failed, project):
     with pytest.raises(UsageError, match="as it was judged"):
         failed._replace(project=project).written("stryker")
+
+
+@pytest.mark.parametrize("name", ["text", "markdown", "html"])
+def test_a_shard_alone_calls_for_no_person(failed, name):
+    shard = UNDETERMINED | {"findings": (UNKNOWN.model_copy(update={"code": "one-shard"}),)}
+    assert "it waits for the other shards" in failed.written(name, **shard)
+    assert "a person must decide" in failed.written(name, **UNDETERMINED)

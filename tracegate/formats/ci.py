@@ -1,7 +1,6 @@
 """What the formats for CI share. Hosts paint whatever has no finding green, so every objection must be one."""
 
-from tracegate.formats.summary import as_one, grouped, headline
-from tracegate.formats.text import NEXT_STEP
+from tracegate.formats.summary import as_one, grouped, headline, next_step
 from tracegate_contracts.decision import Decision
 from tracegate_contracts.model import short_id
 from tracegate_contracts.report import Report
@@ -13,7 +12,7 @@ def is_green(report: Report) -> bool:
 
 
 def decision_line(report: Report) -> str:
-    return f"Decision {report.decision.value}: {NEXT_STEP[report.decision]}. Case {report.case}."
+    return f"Decision {report.decision.value}: {next_step(report)}. Case {report.case}."
 
 
 def objections(report: Report) -> tuple[Finding, ...]:

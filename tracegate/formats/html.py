@@ -4,7 +4,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TextIO
 
-from tracegate.formats.text import NEXT_STEP
+from tracegate.formats.summary import next_step
 from tracegate.pages.change import view_of
 from tracegate.pages.rendering import render
 from tracegate_contracts.errors import UsageError
@@ -18,7 +18,7 @@ from tracegate_validation.git import Repository
 
 
 def write(report: Report, stream: TextIO) -> None:
-    page = render("report.html", view=view_of(report, *_at_hand(report)), next_step=NEXT_STEP[report.decision])
+    page = render("report.html", view=view_of(report, *_at_hand(report)), next_step=next_step(report))
     # The stream's encoding need not be the one that the page declares.
     stream.write(page.encode("ascii", "xmlcharrefreplace").decode())
 

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 
+from tracegate_contracts.decision import Decision
 from tracegate_contracts.evidence import Mutant, Status
 from tracegate_contracts.report import Report
 from tracegate_contracts.verdict import Finding, Verdict
@@ -16,6 +17,13 @@ FAULTS = {
     "mutant-survived": ("mutant survives the tests", "mutants survive the tests"),
     "mutant-uncovered": ("mutant is on a line that no test runs", "mutants are on lines that no test runs"),
     "mutant-undetermined": ("mutant has no result", "mutants have no result"),
+}
+NEXT_STEP = {
+    Decision.ALLOW: "the change may go ahead",
+    Decision.RETRY: "mend the findings, and check again",
+    Decision.STOP: "a reviewer rejected this change",
+    Decision.DEFER: "it waits for a person",
+    Decision.ESCALATE: "a person must decide",
 }
 MUTANT_STATES = {"mutant-survived": "No test notices", "mutant-uncovered": "No test runs"}
 DETECTED = (Status.KILLED, Status.TIMEOUT)
@@ -33,6 +41,12 @@ def headline(report: Report) -> str:
     others = list(dict.fromkeys(finding.reason for finding in deciding if finding.code not in FAULTS))
     more = f"({counted(len(others) - 1, 'more reason')} below.)" if len(others) > 1 else ""
     return " ".join(filter(None, [_counted_faults(deciding), *others[:1], more]))
+
+
+def next_step(report: Report) -> str:
+    """Of a shard alone, no person has anything to decide."""
+    is_shard = report.decision is Decision.ESCALATE and any(each.code == "one-shard" for each in report.findings)
+    return "it waits for the other shards" if is_shard else NEXT_STEP[report.decision]
 
 
 def _counted_faults(findings: list[Finding]) -> str:

@@ -7,9 +7,8 @@ from typing import TextIO
 from rich.cells import cell_len, set_cell_size
 from rich.text import Text
 
-from tracegate.formats.summary import counted, grouped, headline, kill_count, most_telling, notes, of_mutants
+from tracegate.formats.summary import counted, grouped, headline, kill_count, most_telling, next_step, notes, of_mutants
 from tracegate.terminal import console, one_line, printable
-from tracegate_contracts.decision import Decision
 from tracegate_contracts.evidence import Mutant
 from tracegate_contracts.report import Report, SymbolSummary
 from tracegate_contracts.units import percent
@@ -17,13 +16,6 @@ from tracegate_contracts.verdict import Finding, Verdict
 
 COLOURS = {Verdict.PASS: "green", Verdict.FAIL: "red", Verdict.UNDETERMINED: "yellow"}
 DIFF_COLOURS = {"-": "red", "+": "green"}
-NEXT_STEP = {
-    Decision.ALLOW: "the change may go ahead",
-    Decision.RETRY: "mend the findings, and check again",
-    Decision.STOP: "a reviewer rejected this change",
-    Decision.DEFER: "it waits for a person",
-    Decision.ESCALATE: "a person must decide",
-}
 MOST_SYMBOLS = 15
 MOST_GROUPS = 12
 MOST_MUTANTS = 6
@@ -58,7 +50,7 @@ def _opening(report: Report) -> Lines:
     verdict = (report.verdict.value, f"bold {COLOURS[report.verdict]}")
     yield 0, Text.assemble(verdict, "  ", (one_line(headline(report)), "bold"))
     files = counted(len(report.change.files), "file")
-    decision = f"{report.decision.value}: {NEXT_STEP[report.decision]}"
+    decision = f"{report.decision.value}: {next_step(report)}"
     yield 0, Text(f"Decision {decision}. Case {report.case}, {files} changed since {report.change.base[:8]}.", "dim")
     yield 0, Text()
     for verdict_kind in (Verdict.FAIL, Verdict.UNDETERMINED, Verdict.PASS):
