@@ -2,7 +2,7 @@
 
 import sys
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from tracegate import case_view
@@ -67,7 +67,7 @@ def _files(
 
 
 def _file(
-    anchor: str, file: ChangedFile, note: str | None, rows: list[Row], marked: Mapping[int, Marks], room: int
+    anchor: str, file: ChangedFile, note: str | None, rows: Sequence[Row], marked: Mapping[int, Marks], room: int
 ) -> FileView:
     placed = {row.new: marked[row.new] for row in rows if row.new is not None and row.new in marked}
     added, removed = (sum(row.sign == sign for row in rows) for sign in "+-")

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from difflib import SequenceMatcher
+from functools import lru_cache
 from itertools import groupby
 from typing import NamedTuple
 
@@ -31,7 +32,9 @@ class Stretch(NamedTuple):
     hides_changes: bool = False
 
 
-def rows_of(path: str, versions: Versions) -> list[Row]:
+# Colouring is most of a large page's time, and a decision shows the page again.
+@lru_cache(maxsize=64)
+def rows_of(path: str, versions: Versions) -> Sequence[Row]:
     before, after = map(lines_of, versions)
     ending = _ending(versions)
     old, new = (coloured(path, [line.removesuffix(ending) for line in side]) for side in (before, after))
