@@ -71,15 +71,11 @@ def _in_scope(
     in_scope = {last_name(node) for nodes in parts for node in nodes} - _everyday_words(code)
     for nodes in parts:
         in_statement = set(map(last_name, nodes))
+        yield from filter(_asks_for_mock, nodes)
         for node in nodes:
             text = string_of(node, constants)
             is_listed = RUNNER_MODULE.fullmatch(text) and LISTS_MODULES.search(code)
-            if (
-                is_listed
-                or _is_looked_for(text, in_statement, in_scope)
-                or _gives_itself_away(node)
-                or _asks_for_mock(node)
-            ):
+            if is_listed or _is_looked_for(text, in_statement, in_scope) or _gives_itself_away(node):
                 yield node
 
 
