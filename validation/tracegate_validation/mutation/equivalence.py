@@ -23,6 +23,7 @@ FLAGS = frozenset(
 FLAG_METHODS = frozenset({"mkdir", "touch", "unlink", "resolve", "sort", "splitlines", "popitem", "move_to_end"})
 # Arguments that the call gives back as they are, if it gives them back at all.
 FALLBACKS = frozenset({("get", 1), ("pop", 1), ("getattr", 2)})
+FALSE_LITERALS = frozenset({"False", "0", "''", "[]", "{}", "()"})
 FIELD_MAKERS = frozenset({"dataclasses.field", "pydantic.Field", "attrs.field", "attr.ib"})
 FIELD_WORDS = frozenset({"description", "title", "examples"})
 
@@ -59,6 +60,14 @@ def keeps_truth(outline: Outline, edit: Edit) -> bool:
         return not subject.value and _only_truth_is_read(outline, subject, 0)
     still_true = bool(subject.value) and edit.operator in {"number", "string.wrap", "string.lower", "string.upper"}
     return still_true and _is_condition(outline, subject)
+
+
+def loses_false_fallback(outline: Outline, edit: Edit) -> bool:
+    """Without its fallback, `get` gives None, which is as false as `False` or `[]`."""
+    match outline.call_of(edit.subject):
+        case call, 1 if edit.discards and last_name(call.func) in {"get", "getenv"} and not outline.callee(call):
+            return ast.unparse(edit.subject) in FALSE_LITERALS and _only_truth_is_read(outline, call, 0)
+    return False
 
 
 def _is_condition(outline: Outline, node: ast.AST) -> bool:

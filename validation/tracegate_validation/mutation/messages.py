@@ -143,7 +143,7 @@ def _slot_name(outline: Outline, call: ast.Call, slot: str | int) -> str:
 
 def _is_shown(outline: Outline, call: ast.Call) -> bool:
     """The lone argument of a built-in exception is its message, as in `KeyError(key)`. A number may be a code."""
-    is_alone = len(call.args) == 1 and not isinstance(call.args[0], ast.Constant)
+    is_alone = len(call.args) == 1 and not isinstance(call.args[0], ast.Constant | ast.IfExp)
     return is_alone and bool(_builtin_exception(outline, call)) and not _carries_data(outline, call)
 
 

@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Callable
 
-from tracegate_validation.mutation import arguments, caseless, declarations, equivalence, messages
+from tracegate_validation.mutation import arguments, caseless, comparisons, declarations, equivalence, messages
 from tracegate_validation.mutation.edit import Edit
 from tracegate_validation.mutation.flow import Flow
 from tracegate_validation.mutation.outline import Outline, is_constant, last_name
@@ -16,12 +16,15 @@ RULES: tuple[tuple[str, Callable[[Outline, Edit], bool]], ...] = (
     ("platform check", declarations.is_platform_check),
     ("same code", equivalence.compiles_the_same),
     ("same truth", equivalence.keeps_truth),
+    ("same truth", equivalence.loses_false_fallback),
     ("same result", equivalence.is_tie),
     ("same result", equivalence.scales_by_one),
     ("same result", equivalence.leaves_function_anyway),
     ("same result", equivalence.is_first_addition),
     ("same result", equivalence.removes_nothing),
     ("same result", equivalence.restates_declaration),
+    ("same result", comparisons.keeps_switch),
+    ("same result", comparisons.finds_from_either_end),
     ("same result", arguments.is_moot),
     ("same result", arguments.resizes_chunk),
     ("default argument", arguments.drops_default),
