@@ -129,7 +129,7 @@ def receipt(opened: Opened, decided: Decided) -> Receipt:
     if decided.file is None:
         return Receipt([*lines, "The review is not signed, so it counts in this clone only."], None)
     lines.append("Commit the signed review on the change's branch, so that CI sees it:")
-    return Receipt(lines, committing.command(opened, opened.home, [decided.file]))
+    return Receipt(lines, committing.command(opened, decided.file))
 
 
 def _consequences(decided: Decided) -> Iterator[str]:

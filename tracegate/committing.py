@@ -23,12 +23,17 @@ MORE = "# There are more, which are listed once these are committed."
 MOST_FILES_COMPARED = 20
 
 
-def command(opened: Opened, home: Repository, files: Sequence[Path]) -> str:
+def command(opened: Opened, file: Path) -> str:
+    home = opened.home
+    branch = _branch_of(opened, home)
+    return _command(opened, home, [file], None if branch == home.ask("branch", "--show-current") else branch)
+
+
+def _command(opened: Opened, home: Repository, files: Sequence[Path], branch: str | None) -> str:
     is_here = Path.cwd().is_relative_to(home.root)
     git = "git" if is_here else f"git -C {shlex.quote(str(home.root))}"
     inside = [file.relative_to(home.root).as_posix() for file in files]
     names = shlex.join(map(os.path.relpath, files) if is_here else inside)
-    branch = _other_branch(opened, home)
     switch = f"{git} switch {shlex.quote(branch)} && " if branch else ""
     add = f"{git} add {'-f ' if home.ignored(inside) else ''}{names}"
     # By name, or whatever else is staged would go into the reviewer's commit.
@@ -49,15 +54,15 @@ def _pending(desk: Desk) -> Iterator[str]:
         # A file of no case that is kept here has no branch to go to.
         with suppress(UsageError, RefusedError):
             if (opened := desk.open(case)).record.after != CaseState.SUPERSEDED:
-                yield command(opened, home, own)
+                # Each names its branch, since the one before it may have left another checked out.
+                yield _command(opened, home, own, _branch_of(opened, home) or UNKNOWN_BRANCH)
 
 
-def _other_branch(opened: Opened, home: Repository) -> str | None:
-    """Where the review belongs, unless that is checked out."""
+def _branch_of(opened: Opened, home: Repository) -> str | None:
     if not opened.record.branch:
         return _branch_with(opened.case.report.change.entries, home)
     branch = opened.record.branch.partition(":")[0]
-    return branch if home.commit(f"refs/heads/{branch}") and home.ask("branch", "--show-current") != branch else None
+    return branch if home.commit(f"refs/heads/{branch}") else None
 
 
 def _branch_with(files: Sequence[ChangedFile], home: Repository) -> str | None:
@@ -65,8 +70,9 @@ def _branch_with(files: Sequence[ChangedFile], home: Repository) -> str | None:
     refs = (home.ask("for-each-ref", "--format=%(refname)", "refs/heads", "refs/remotes") or "").split("\n")
     found = _holding(["HEAD", *refs], [file for file in files if file.path.isprintable()][:MOST_FILES_COMPARED], home)
     if "HEAD" in found:
-        return None
-    names = set(map(_local_name, found))
+        return home.ask("branch", "--show-current")
+    # A stranger names the branch, and git would take a leading dash for an option.
+    names = {name for name in map(_local_name, found) if not name.startswith("-")}
     return names.pop() if len(names) == 1 else UNKNOWN_BRANCH
 
 
