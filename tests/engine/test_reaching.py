@@ -6,7 +6,7 @@ from textwrap import dedent, indent
 import pytest
 
 from oracle import disagreements
-from workbench import POSTAGE, codes
+from workbench import POSTAGE, STRONG_TESTS, codes
 
 # Each is a product module and the body of a test that pins all of it down.
 DEFINED = {
@@ -259,6 +259,15 @@ def test_a_seed_that_is_set_at_import_holds_in_the_forks(project):
     assert (
         project.write(as_test("assert random.random() == random.Random(1).random()", imports)).check().verdict == "PASS"
     )
+
+
+def test_what_a_project_replaces_for_good_is_nothing_that_the_probe_needs(project):
+    conftest = """
+        import os, resource, signal, socket, ssl
+        socket.socket = os._exit = resource.getrusage = None
+        signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+    """
+    assert project.commit({"tests/conftest.py": conftest}).write(POSTAGE, STRONG_TESTS).check().verdict == "PASS"
 
 
 def test_nothing_of_the_gate_can_be_imported_by_the_project(project, tmp_path):

@@ -1,13 +1,14 @@
 """Serving forks of this process, as it stands, to the gate."""
 
 import gc
-import os
 import socket
 import stat
 import sys
 import tempfile
 import threading
 from contextlib import suppress
+
+from .unpatched import os
 
 # Allocators' helper threads, which are restarted in a child.
 HARMLESS_THREADS = ("jemalloc_bg_thd",)
@@ -34,8 +35,14 @@ def _has_native_threads() -> bool:
     # A library that is ready for forks, as OpenBLAS is, stops its threads at the first one.
     if (pid := fork()) == 0:
         os._exit(0)
-    os.waitpid(pid, 0)
+    _wait_for(pid)
     return bool(_other_threads())
+
+
+def _wait_for(pid: int) -> None:
+    # If the project ignores SIGCHLD, the wait ends in this error.
+    with suppress(ChildProcessError):
+        os.waitpid(pid, 0)
 
 
 def _other_threads() -> list[str]:
@@ -80,7 +87,7 @@ def serve(requests: socket.socket) -> int | None:
 def serve_aside(requests: socket.socket, others: list[socket.socket]) -> int | None:
     """Leave a copy of this process to serve, and return None at once. Returns a descriptor in that copy's forks."""
     if pid := fork():
-        os.waitpid(pid, 0)
+        _wait_for(pid)
         return None
     # Twice, so that the server is no child of a process whose tests may wait for all of theirs.
     if fork():

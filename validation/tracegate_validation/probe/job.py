@@ -1,8 +1,9 @@
 """One run of tests, as the gate describes it in the job's folder. Both sides read this file."""
 
 import json
-import os
 from typing import NamedTuple
+
+from .unpatched import os
 
 # How a job may treat what lies outside its own temporary folder.
 FREE = "free"  # as plain pytest would; it is only written down

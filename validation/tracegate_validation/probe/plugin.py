@@ -1,6 +1,5 @@
 """The pytest plugin, up to the point where tests run. PYTEST_DONT_REWRITE"""
 
-import os
 from typing import Any
 
 import pytest
@@ -8,6 +7,7 @@ import pytest
 from . import results, tuning
 from .running import Run, Wrapper
 from .session import Session
+from .unpatched import os
 
 
 @pytest.hookimpl(hookwrapper=True, tryfirst=True)

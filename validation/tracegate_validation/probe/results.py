@@ -1,8 +1,9 @@
 """pytest's reports, as the few words that the gate needs."""
 
 import errno
-import os
 from typing import Any
+
+from .unpatched import os
 
 MAX_MESSAGE = 2000
 # A test that meets one of these says nothing about the code.

@@ -1,6 +1,5 @@
 """Running a job's tests, and reporting each result as it comes."""
 
-import os
 import resource
 import sys
 import time
@@ -13,12 +12,14 @@ import pytest
 from . import forking, notes, results, tuning
 from .session import Session
 from .tracing import Arc
+from .unpatched import os
 
 Wrapper = Generator[None, Any, None]
 
 
 class Run:
     _clock = staticmethod(time.perf_counter)
+    _usage = staticmethod(resource.getrusage)
 
     def __init__(self, session: Session, pytest_session: Any, items: dict[str, Any]) -> None:
         self._session = session
@@ -106,7 +107,7 @@ class Run:
 
     def finish(self, excinfo: Any) -> None:
         error = excinfo[1] if excinfo else None
-        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+        peak = self._usage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
         self._session.channel.send(
             "done",
             error=None if error is None else f"{type(error).__name__}: {error}"[: results.MAX_MESSAGE],

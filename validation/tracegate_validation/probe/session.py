@@ -2,7 +2,6 @@
 
 import io
 import json
-import os
 import socket
 import sys
 import tempfile
@@ -14,23 +13,26 @@ from .children import Children
 from .job import Job, load_job
 from .process import Process
 from .swapping import CannotSwapError, live_functions, swap
+from .unpatched import os
 
 
 class Channel:
     """Lines of JSON to and from the gate."""
 
     _encode = json.JSONEncoder().encode
+    # Bound here, since a conftest.py may replace it to block the network.
+    _socket = socket.socket
 
     def __init__(self, descriptor: int) -> None:
         os.set_inheritable(descriptor, False)
-        self.socket = socket.socket(fileno=descriptor)
+        self.socket = self._socket(fileno=descriptor)
         # Not through the socket's own methods, which plugins that block the network replace.
         self._writer = io.BufferedWriter(io.FileIO(descriptor, "w", closefd=False))
         self._reader = io.BufferedReader(io.FileIO(descriptor, "r", closefd=False))
         self._pid = os.getpid()
 
-    def send(self, event: str, _pid: Any = os.getpid, **fields: object) -> None:
-        if _pid() != self._pid:
+    def send(self, event: str, **fields: object) -> None:
+        if os.getpid() != self._pid:
             # A test forked, and its child has run on into pytest.
             os._exit(0)
         self._writer.write(self._encode({"event": event, **fields}).encode() + b"\n")
