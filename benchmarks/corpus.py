@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import Any
 
 from tracegate_contracts.change import Kind
+from tracegate_validation.git import Repository
 from tracegate_validation.kinds import Kinds
 from tracegate_validation.source import Source
 from tracegate_validation.symbols import changed_symbols
@@ -109,9 +110,11 @@ def changes(folder: Path, projects: list[str] | None = None) -> list[Change]:
     for name in projects or PROJECTS:
         root, previous = (unpack(name, PROJECTS[name][key], folder.resolve()) for key in ("version", "previous"))
         install(name, root)
+        # A release also holds generated files that the project ignores.
+        tracked = Repository.around(root).records("ls-files", "-z")
         for old in sorted(previous.rglob("*.py")):
             path = old.relative_to(previous).as_posix()
-            if kinds.of(path) is Kind.PRODUCT and (root / path).exists():
+            if kinds.of(path) is Kind.PRODUCT and path in tracked:
                 sides = [{path: Source.parse(path, file.read_bytes())} for file in (old, root / path)]
                 if symbols := changed_symbols(*sides):
                     found.append(Change(name, root, path, old.read_bytes(), tuple(symbol.id for symbol in symbols)))
