@@ -136,8 +136,20 @@ SUPPRESSED = [
     ("x = getenv('K', 'no').strip().lower() == 'yes'", "`'no'` becomes `'XXnoXX'`", "same result"),
     ("x = a.get('K', 'on').lower() in ('1', 'yes')", "`'on'` becomes `'ON'`", "same result"),
     ("x = a.find(b) != -1", "`find` becomes `rfind`", "same result"),
+    ("a.sort(key=lambda b: b.lower())", "`lower` becomes `upper`", "case is ignored"),
+    ("import threading / x = threading.Thread(name='a')", "`'a'` becomes `'A'`", "help text"),
+    (
+        "class A: / >def f(cls): / >>super().__init_subclass__(**kwargs)",
+        "`super().__init_subclass__(**kwargs)` is dropped",
+        "same result",
+    ),
 ]
 REAL_GAPS = [
+    ("x = groupby(a, key=lambda b: b.lower())", "`lower` becomes `upper`"),
+    (
+        "class A(t.Generic[T]): / >def f(cls): / >>super().__init_subclass__(**kwargs) / >>a()",
+        "`super().__init_subclass__(**kwargs)` is dropped",
+    ),
     ("if a.pop('k', False): ...", "`False` is dropped"),
     ("if a.get('k', [1]): ...", "`[1]` is dropped"),
     ("x = a.get('k', [])", "`[]` is dropped"),

@@ -30,6 +30,15 @@ def changes_ignored_case(outline: Outline, edit: Edit) -> bool:
     return _is_caseless_argument(outline, edit) or _is_sql(outline, subject) or _is_header_name(outline, subject)
 
 
+def folds_sort_key(outline: Outline, edit: Edit) -> bool:
+    """`upper` for `lower` in `sorted(names, key=lambda name: name.lower())`. Either sorts without regard to case."""
+    function = outline.parent.get(edit.node)
+    if {edit.old, edit.new} != {"lower", "upper"} or not isinstance(function, ast.Lambda):
+        return False
+    place = outline.call_of(function)
+    return place is not None and place[1] == "key" and last_name(place[0].func) in {"sorted", "sort", "min", "max"}
+
+
 def _is_caseless_argument(outline: Outline, edit: Edit) -> bool:
     if not (place := outline.call_of(edit.subject)):
         return False

@@ -24,6 +24,8 @@ FLAG_METHODS = frozenset({"mkdir", "touch", "unlink", "resolve", "sort", "splitl
 # Arguments that the call gives back as they are, if it gives them back at all.
 FALLBACKS = frozenset({("get", 1), ("pop", 1), ("getattr", 2)})
 FALSE_LITERALS = frozenset({"False", "0", "''", "[]", "{}", "()"})
+# Each with one more base that leaves the method to `object`.
+CALLS_OF_OBJECT = {"super().__init__()": "typing.Generic", "super().__init_subclass__(**kwargs)": "object"}
 FIELD_MAKERS = frozenset({"dataclasses.field", "pydantic.Field", "attrs.field", "attr.ib"})
 FIELD_WORDS = frozenset({"description", "title", "examples"})
 
@@ -256,7 +258,7 @@ def removes_nothing(outline: Outline, edit: Edit) -> bool:
 
 def initialises_object(outline: Outline, node: ast.AST) -> bool:
     owner = outline.owner(node)
-    if not isinstance(node, ast.Expr) or not owner or ast.unparse(node) != "super().__init__()":
+    if not isinstance(node, ast.Expr) or not owner or ast.unparse(node) not in CALLS_OF_OBJECT:
         return False
     bases = (base.value if isinstance(base, ast.Subscript) else base for base in owner.bases)
-    return {outline.dotted(base) for base in bases} <= {"object", "abc.ABC", "typing.Generic"}
+    return {outline.dotted(base) for base in bases} <= {"object", "abc.ABC", CALLS_OF_OBJECT[ast.unparse(node)]}

@@ -20,11 +20,12 @@ WARNINGS = frozenset({"warnings.warn", "warnings.warn_explicit", "warnings.depre
 KNOWN_TO_RAISE = re.compile(r"(self|ctx|context)\.fail|(\w+\.)?\w*parser\.error|(flask\.|werkzeug\.exceptions\.)abort")
 HELP_KEYWORDS = frozenset({"help", "help_text", "short_help", "epilog", "metavar"})
 DOCUMENTED = frozenset({"ArgumentParser", "add_parser", "add_subparsers", "add_argument_group", "Field", "property"})
-SHAPES_HELP = {
+ONLY_SHOWN = {
     "argparse.ArgumentParser": ("prog", "formatter_class"),
     "click.option": ("show_default",),
     "typer.Option": ("show_default",),
     "pydantic.Field": ("examples",),
+    "threading.Thread": ("name",),
 }
 TEXT_METHODS = frozenset({"format", "format_map", "join", "strip", "rstrip", "lstrip", "capitalize", "replace"})
 
@@ -33,7 +34,7 @@ def role(outline: Outline, call: ast.Call, slot: str | int, argument: ast.AST) -
     """The rule under which the argument is only words, if there is one."""
     if slot == "stacklevel" and not outline.callee(call):
         return "stacklevel"
-    if slot in SHAPES_HELP.get(outline.dotted(call.func), ()):
+    if slot in ONLY_SHOWN.get(outline.dotted(call.func), ()):
         return "help text"
     if _documents(outline, call, slot) and not _is_flag_or_number(argument):
         return "help text"

@@ -30,6 +30,7 @@ RULES: tuple[tuple[str, Callable[[Outline, Edit], bool]], ...] = (
     ("default argument", arguments.drops_default),
     ("default argument", arguments.falls_back_on_locale),
     ("case is ignored", caseless.changes_ignored_case),
+    ("case is ignored", caseless.folds_sort_key),
 )
 
 
