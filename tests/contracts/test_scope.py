@@ -15,6 +15,7 @@ from tracegate_contracts.scope import covers, overlap
         ("shop/a/b.py", "shop/a/b.py", "shop/a"),
         ("**/*.md", "README.md", "a.md/b.py"),
         ("shop/**/b.py", "shop/x/y/b.py", "shop/x/y"),
+        ("shop/**/b.py", "shop/x/b.py", "docs/x/b.py"),
         ("tests/test_[ab]?.py", "tests/test_a1.py", "tests/test_c1.py"),
         ("my.pkg/", "my.pkg/a.py", "my.pkg2/a.py"),
         (".github", ".github/ci.yml", "github/ci.yml"),
