@@ -55,6 +55,11 @@ def test_what_alters_behaviour_is_a_change(after, expected):
     assert names(F, after) == expected
 
 
+@pytest.mark.parametrize(("head", "expected"), [("class A:", []), ("@dataclass\nclass A:", ["<module>"])])
+def test_an_annotation_changes_a_class_only_where_it_can_make_a_field(head, expected):
+    assert names(f"{head}\n    size = 3\n", f"{head}\n    size: int = 3\n    name: str\n") == expected
+
+
 def test_every_kind_of_definition_is_a_symbol_of_its_own():
     code = """
         class A:

@@ -19,7 +19,11 @@ from invariants.samples import LEGACY, codes, duplicate, judged, mutant, symbol
     ],
 )
 def test_coverage(policy, missing, found):
-    assert codes(policy, symbols=[symbol(missing=missing)]) == found
+    assert codes(policy, symbols=[symbol(missing=missing, base_complexity=1)]) == found
+
+
+def test_a_new_function_has_no_old_debt():
+    assert codes(symbols=[symbol(missing=[18, 19, 20])]) == ["coverage-low"]
 
 
 @pytest.mark.parametrize(

@@ -23,7 +23,9 @@ def cases():
         "a symbol not measured": judged(symbols=[symbol(coverage=None, mutated=False)]),
         "a gap": judged(gaps=[gap("tests", path="post.py", line=2)]),
         "failed tests": judged(suite=Suite(passed=0, skipped=0, failures=FAILURES)),
-        "low coverage": judged(symbols=[symbol("new", missing=[11, 12, 13]), symbol("old", missing=[18, 19, 20])]),
+        "low coverage": judged(
+            symbols=[symbol("new", missing=[11, 12, 13]), symbol("old", missing=[18, 19, 20], base_complexity=1)]
+        ),
         "low coverage, legacy": judged(LEGACY, symbols=[symbol(missing=[11, 20])]),
         "high CRAP": judged(
             "coverage.min = 0",

@@ -76,26 +76,30 @@ def _telling_fields(node: ast.AST) -> Iterator[object]:
 
 def statements(scope: ast.Module | Function) -> list[Statement]:
     """The scope's own statements in order. Class bodies are among them; functions are scopes of their own."""
-    return list(_block(scope.body, (), in_class=False))
+    return list(_block(scope.body, (), has_fields=False))
 
 
-def _block(nodes: list[Clause] | list[ast.stmt], place: tuple[str, ...], in_class: bool) -> Iterator[Statement]:
+def _block(nodes: list[Clause] | list[ast.stmt], place: tuple[str, ...], has_fields: bool) -> Iterator[Statement]:
     for node in nodes:
-        if isinstance(node, Function) or _does_nothing(node, in_class):
+        if isinstance(node, Function) or _does_nothing(node, has_fields):
             continue
-        # In a class an annotation can make a field of a plain assignment, so having one counts.
-        own = form(node) + (":" if in_class and isinstance(node, ast.AnnAssign) else "")
+        # An annotation can make a field of a plain assignment, so there having one counts.
+        own = form(node) + (":" if has_fields and isinstance(node, ast.AnnAssign) else "")
         yield Statement(node, place, own)
-        is_class = isinstance(node, ast.ClassDef)
         # A statement stays the same when the condition above it is edited, but not when its class is another.
         head = node.name if isinstance(node, ast.ClassDef) else type(node).__name__
         for block in BLOCKS:
-            yield from _block(getattr(node, block, []), (*place, f"{head}.{block}"), in_class or is_class)
+            yield from _block(getattr(node, block, []), (*place, f"{head}.{block}"), _has_fields(node, has_fields))
 
 
-def _does_nothing(node: Clause, in_class: bool) -> bool:
+def _has_fields(node: Clause, around_it: bool) -> bool:
+    """It takes a decorator, a base or a metaclass to read a class's annotations."""
+    return bool(node.decorator_list or node.bases or node.keywords) if isinstance(node, ast.ClassDef) else around_it
+
+
+def _does_nothing(node: Clause, has_fields: bool) -> bool:
     if isinstance(node, ast.AnnAssign):
-        return node.value is None and not in_class
+        return node.value is None and not has_fields
     return isinstance(node, ast.Pass) or (isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant))
 
 

@@ -20,7 +20,8 @@ def findings(evidence: Evidence, policy: Policy) -> Iterator[Finding]:
         changed = symbol.coverage.on(symbol.changed_lines)
         judged = changed if policy.legacy else symbol.coverage
         if not _enough(judged, policy):
-            yield _too_low(symbol, judged, policy, old_debt=_enough(changed, policy))
+            was_there = symbol.base_complexity is not None
+            yield _too_low(symbol, judged, policy, old_debt=was_there and _enough(changed, policy))
 
 
 def _enough(coverage: Coverage, policy: Policy) -> bool:

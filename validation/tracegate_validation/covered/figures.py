@@ -2,6 +2,7 @@
 
 from tracegate_contracts.evidence import Coverage
 from tracegate_validation.covered.outline import Executed, Outline
+from tracegate_validation.covered.unreachable import unreachable_lines
 from tracegate_validation.definitions import definitions
 from tracegate_validation.statements import Function
 from tracegate_validation.symbols import ChangedSymbol
@@ -9,10 +10,11 @@ from tracegate_validation.symbols import ChangedSymbol
 
 def coverage_of(symbol: ChangedSymbol, outline: Outline, executed: Executed) -> Coverage | None:
     """None if the symbol has branches, and they were not measured."""
-    lines = _region(symbol)
+    unreachable = unreachable_lines(symbol.definition) if symbol.definition else set()
+    lines = _region(symbol) - unreachable
     statements = outline.statements & lines
     choosing = lines - _def_line(symbol)
-    branches = {branch for branch in outline.branches if branch[0] in choosing}
+    branches = {branch for branch in outline.branches if branch[0] in choosing and branch[1] not in unreachable}
     if branches and executed.branches is None:
         return None
     return Coverage(
