@@ -8,7 +8,7 @@ from tracegate_contracts.decision import Decision, Situation, decide
 from tracegate_contracts.policy import Policy
 from tracegate_contracts.report import Authority, Report, ReviewSummary
 from tracegate_contracts.units import format_duration
-from tracegate_contracts.verdict import Verdict
+from tracegate_contracts.verdict import Finding, Verdict
 from tracegate_envelope import clock
 from tracegate_envelope.cases import CaseState, cause_of
 from tracegate_envelope.policy_log import policy_paths
@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 
 NOUNS = {"approved": "approval", "overridden": "override", "rejected": "rejection", "withdrawn": "withdrawal"}
 FROM_OUTSIDE = "an administrator merges it, or runs the gate with --policy FILE."
+OF_ADOPTION = frozenset({"policy-changed", "ci-changed", "agent-hooks-changed"})
+ADOPTING = "If this is to adopt the gate, commit it by itself and have an administrator merge it. If not, undo it."
 MOST_REVIEWS = 6
 
 
@@ -35,6 +37,7 @@ class Ruling(NamedTuple):
 
 
 def explained(report: Report, checkout: Checkout, ruling: Ruling) -> Report:
+    adopts = _adopts_the_gate(report, checkout)
     decision, authority = decide(report.verdict, ruling.situation), _authority(report, ruling)
     # Once a change is allowed, the reviews that did not count are of no more interest.
     told = [review for review in authority.reviews if review.counts or decision is not Decision.ALLOW]
@@ -42,10 +45,24 @@ def explained(report: Report, checkout: Checkout, ruling: Ruling) -> Report:
         *_on_mandate(ruling.standing),
         *map(describe, told[-MOST_REVIEWS:]),
         *_on_window(ruling, report.case),
-        *_on_queue(report, ruling, checkout.policy),
-        *(() if decision is Decision.ALLOW else _on_limits(report, checkout, ruling.tally)),
+        *(() if decision is Decision.ALLOW else _on_next_steps(report, checkout.policy, ruling, adopts)),
     ]
-    return report.model_copy(update={"decision": decision, "authority": authority, "notes": (*report.notes, *notes)})
+    findings = tuple(map(_as_adopted, report.findings)) if adopts else report.findings
+    return report.model_copy(
+        update={"decision": decision, "authority": authority, "findings": findings, "notes": (*report.notes, *notes)}
+    )
+
+
+def _as_adopted(finding: Finding) -> Finding:
+    return finding.model_copy(update={"remedy": ADOPTING}) if finding.code in OF_ADOPTION else finding
+
+
+def _on_next_steps(report: Report, policy: Policy, ruling: Ruling, adopts: bool) -> Iterator[str]:
+    if adopts:
+        yield f"The base has no policy yet, so no signed review can approve the change that adopts one: {FROM_OUTSIDE}"
+    else:
+        yield from _on_queue(report, ruling, policy)
+    yield from _on_limits(report, policy, ruling.tally)
 
 
 def _authority(report: Report, ruling: Ruling) -> Authority:
@@ -143,15 +160,12 @@ def _on_queue(report: Report, ruling: Ruling, policy: Policy) -> Iterator[str]:
         yield f"The case waits for {who}: {show}. In another clone, `tracegate review import` its JSON report first."
 
 
-def _on_limits(report: Report, checkout: Checkout, tally: Tally) -> Iterator[str]:
+def _on_limits(report: Report, policy: Policy, tally: Tally) -> Iterator[str]:
     """What no reviewer can resolve, said before anyone tries."""
-    policy = checkout.policy
     if report.verdict is Verdict.UNDETERMINED and "mandate" not in report.invariants:
         yield from (f"No review can allow this: {why}." for why in filter(None, [beyond_review(report, policy)]))
     if 0 < len(policy.reviewers) < tally.quorum:
         yield f"The quorum is {tally.quorum}, but the policy lists too few reviewers: {FROM_OUTSIDE}"
-    if _adopts_the_gate(report, checkout):
-        yield f"The base has no policy yet, so no signed review can approve the change that adopts one: {FROM_OUTSIDE}"
 
 
 def _adopts_the_gate(report: Report, checkout: Checkout) -> bool:

@@ -98,7 +98,7 @@ def resume(ledger: Ledger, mandate_id: str, repository: Repository) -> Standing:
 
 def spend_attempt(book: Book, standing: Standing, case: str) -> Standing:
     left, mandate = standing.attempts_left - 1, standing.mandate
-    reason = f"Case {case} failed." if left else f"All {mandate.attempts} of its attempts are spent."
+    reason = f"Case {case} was not allowed." if left else f"All {mandate.attempts} of its attempts are spent."
     after = None if left else MandateState.EXHAUSTED
     move(book, mandate.id, "attempt-spent", reason, after=after, attempts_left=left, details={"case": case})
     return standing_of(book, mandate.id)

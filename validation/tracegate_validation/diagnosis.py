@@ -79,9 +79,8 @@ def _policy(checkout: Checkout) -> Diagnosis:
     detail = f'{origin} (preset "{checkout.policy.preset}", mode "{checkout.policy.mode}")'
     if not checkout.policy_edited:
         return Diagnosis(topic="policy", status="ok", detail=detail)
-    remedy = (
-        f"The work tree's applies once it is on {checkout.base_name}. Try it now with `tracegate check --policy FILE`."
-    )
+    file = "tracegate.toml" if (checkout.project_dir / "tracegate.toml").exists() else "pyproject.toml"
+    remedy = f"The work tree's applies once it is on {checkout.base_name}. Try it: `tracegate check --policy {file}`."
     return Diagnosis(topic="policy", status="warning", detail=f"{detail}; the work tree's differs", remedy=remedy)
 
 

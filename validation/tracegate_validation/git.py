@@ -57,7 +57,9 @@ class Repository:
         found = run_git(folder, "rev-parse", "--show-toplevel", "--git-common-dir", "--show-object-format")
         if found.returncode:
             said = os.fsdecode(found.stderr).strip()
-            raise UsageError(f"{folder} is not in a git work tree. Run tracegate in your repository.\n  git: {said}")
+            if "not a git repository" in said or "work tree" in said:
+                raise UsageError(f"{folder} is not in a git work tree. Run tracegate in your repository.")
+            raise UsageError(f"git refuses to open {folder}. Mend what it reports.\n  git: {said}")
         root, common_dir, hash_name = os.fsdecode(found.stdout).removesuffix("\n").split("\n")
         return cls(Path(root).resolve(), (folder / common_dir).resolve(), hash_name)
 

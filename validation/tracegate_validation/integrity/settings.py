@@ -41,7 +41,9 @@ def policy_edits(sides: Sides) -> Iterator[HarnessEdit]:
         old = _policy(sides.old.tree, sides.folder, "on the base")
     except UsageError:
         old = sides.checkout.policy.values()
-    yield from _differences("policy-changed", "the policy", path, old, new)
+    # An empty table, as of reviewers, says nothing that its first or last key does not.
+    sides_set = ({key: value for key, value in values.items() if value != {}} for values in (old, new))
+    yield from _differences("policy-changed", "the policy", path, *sides_set)
 
 
 def _has_linked_policy(sides: Sides) -> bool:
