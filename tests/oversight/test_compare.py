@@ -67,6 +67,13 @@ def test_a_check_after_the_person_decided_is_not_used(office):
     assert rejudge(dossier.stored(office.ledger), Policy()) == "FAIL"
 
 
+def test_too_few_sealed_cases_do_not_use_up_the_final_reading(office):
+    record(office, [(evidence_of(name), "good") for name in range(4)])
+    said = compared(office, "coverage.min = 90", "--final")
+    assert (said.status, "there are 1" in said.err) == (1, True)
+    assert office.data("ledger", "show", "--transition", "unsealed") == []
+
+
 def test_a_bad_candidate_is_a_wrong_call(office):
     assert compared(office, "coverage.mn = 1").status == office.ask("policy", "compare", "absent.toml").status == 2
 

@@ -20,6 +20,8 @@ from tracegate_envelope.oversight.statistics import paired_bound, sign_test
 
 ONE_IN = 4
 UNSEALED = "unsealed"
+# For a standard error.
+FEWEST = 2
 
 
 class Pair(NamedTuple):
@@ -44,6 +46,11 @@ class Pair(NamedTuple):
 def compare(ledger: Ledger, current: Policy, candidate: Policy, final: bool = False, actor: str = "") -> Comparison:
     """With `final` it reads the sealed quarter alone, and gives no result that the ledger does not hold."""
     unsealed, sealed = split(read_dossiers(ledger))
+    if final and len(sealed) < FEWEST:
+        raise RefusedError(
+            f"It takes {FEWEST} sealed cases to compare, and there are {len(sealed)}. None was read, so this candidate "
+            "keeps its one reading. Judge more cases first, with `tracegate review list --audit`."
+        )
     with ledger.reading() as book:
         earlier = len(book.recent(UNSEALED))
     pairs = []
