@@ -47,6 +47,8 @@ class Suite(Model):
     passed: int
     skipped: int
     failures: tuple[FailedTest, ...] = ()
+    # Only the edited tests ran; the others' results are an earlier check's.
+    partial: bool = False
 
 
 class Coverage(Model):

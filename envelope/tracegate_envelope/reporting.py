@@ -52,7 +52,7 @@ def build_report(
         findings=tuple(sorted(judgment.findings, key=_urgency)),
         mutants=evidence.mutants,
         validators=tuple(map(_validator, evidence.validators)),
-        notes=(*notes, *_notes(change, judgment, policy)),
+        notes=(*notes, *_notes(evidence, judgment, policy)),
         supplied=tuple(supplied or ()),
     )
 
@@ -80,8 +80,10 @@ def _validator(run: ValidatorRun) -> ValidatorSummary:
     return ValidatorSummary(name=run.name, verdict=verdict, confidence=confidence)
 
 
-def _notes(change: Change, judgment: Judgment, policy: Policy) -> Iterator[str]:
-    if change.empty:
+def _notes(evidence: Evidence, judgment: Judgment, policy: Policy) -> Iterator[str]:
+    if evidence.suite and evidence.suite.partial:
+        yield "Only the edited tests ran, since the change still fails. The whole suite runs before any PASS."
+    if evidence.change.empty:
         yield "The change is empty: the work tree is the same as the base. If the work is committed, pass --base REF."
     if old := sum(finding.old_debt for finding in judgment.findings):
         yield (

@@ -101,6 +101,7 @@ def test_only_a_fail_rests_on_the_edited_tests_alone_and_only_once(project, runs
     project.write(POSTAGE, WEAK_TESTS).check()
     better = project.write({"tests/test_postage.py": asserting("postage(20) == 1", "postage(99)")}).check()
     assert (better.verdict, runs) == ("FAIL", ["whole", "shortcut"])
+    assert better.notes[0].startswith("Only the edited tests ran")
     assert (essence(project.check()), runs[2:]) == (essence(better), ["whole"])
     assert (project.write(STRONG_TESTS).check().verdict, runs[3:]) == ("PASS", ["shortcut", "whole"])
 

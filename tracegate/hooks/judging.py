@@ -26,7 +26,9 @@ def judged(context: Context, acted: bool) -> Report:
 
 def _stored(context: Context, key: str) -> Evidence | None:
     with suppress(ValueError, KeyError, TypeError):
-        return Evidence.model_validate(context.place.read("evidence")[key])
+        evidence = Evidence.model_validate(context.place.read("evidence")[key])
+        # An override may have come since, and nothing is allowed on a part of the suite.
+        return None if evidence.suite and evidence.suite.partial else evidence
     return None
 
 

@@ -61,7 +61,8 @@ class CleanRun:
             return None
         outcomes = self.book.outcomes()
         skipped = outcomes.count("skipped") + outcomes.count("xfailed")
-        return Suite(passed=outcomes.count("passed"), skipped=skipped, failures=tuple(self.failures))
+        passed, failures = outcomes.count("passed"), tuple(self.failures)
+        return Suite(passed=passed, skipped=skipped, failures=failures, partial=bool(self.shortcut))
 
     def trail(self) -> Trail:
         return Trail(
