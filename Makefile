@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint self-check
+.PHONY: demo test lint self-check schemas
 
 demo: .venv/ready
 	$(BIN)/tracegate demo
@@ -17,6 +17,9 @@ lint: .venv/ready
 
 self-check: .venv/ready
 	scripts/self-check/run
+
+schemas: .venv/ready
+	$(BIN)/python tests/manual/schemas.py
 
 .venv/ready: pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "tracegate needs Python 3.11 or later: make PYTHON=python3.12")'

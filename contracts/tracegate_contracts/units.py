@@ -80,6 +80,13 @@ def _unambiguous_percent(number: float) -> float | str:
 
 Positive = Annotated[float, Field(gt=0), BeforeValidator(_number)]
 Count = Annotated[int, Field(ge=1), BeforeValidator(_number)]
-Percent = Annotated[float, Field(ge=0, le=100), BeforeValidator(_percent), PlainSerializer(_unambiguous_percent)]
-Share = Annotated[float, Field(ge=0, le=1), BeforeValidator(_share)]
-Duration = Annotated[float, Field(gt=0), BeforeValidator(parse_duration), PlainSerializer(format_duration)]
+Percent = Annotated[
+    float,
+    Field(ge=0, le=100),
+    BeforeValidator(_percent, json_schema_input_type=float | str),
+    PlainSerializer(_unambiguous_percent),
+]
+Share = Annotated[float, Field(ge=0, le=1), BeforeValidator(_share, json_schema_input_type=float | str)]
+Duration = Annotated[
+    float, Field(gt=0), BeforeValidator(parse_duration, json_schema_input_type=str), PlainSerializer(format_duration)
+]

@@ -1,8 +1,9 @@
 from fractions import Fraction
 
 import pytest
+from pydantic import TypeAdapter
 
-from tracegate_contracts.units import exact, format_duration, parse_duration, percent
+from tracegate_contracts.units import Duration, Percent, Share, exact, format_duration, parse_duration, percent
 
 
 def test_a_limit_is_the_decimal_that_was_written():
@@ -43,3 +44,12 @@ def test_anything_else_is_no_duration(text):
 @pytest.mark.parametrize("text", ["0.25s", "10.5s", "90s", "90m", "24h", "144h", "7d", "169h", "30d"])
 def test_a_duration_is_written_in_its_largest_whole_unit_with_days_from_a_week_on(text):
     assert format_duration(parse_duration(text)) == text
+
+
+def test_the_schema_allows_the_text_that_people_write():
+    schemas = [TypeAdapter(unit).json_schema() for unit in (Percent, Share, Duration)]
+    assert [[kind["type"] for kind in schema.get("anyOf", [schema])] for schema in schemas] == [
+        ["number", "string"],
+        ["number", "string"],
+        ["string"],
+    ]
