@@ -88,13 +88,14 @@ def test_a_failing_suite_is_never_remembered(project, runs):
 
 
 def test_the_oldest_files_go_first(tmp_path):
+    (folder := tmp_path / "results").mkdir()
     for age in range(5):
-        (tmp_path / str(age)).write_bytes(b"ten bytes.")
-        os.utime(tmp_path / str(age), (time.time() - age,) * 2)
-    trim(tmp_path, most_files=4, most_bytes=1000)
-    assert sorted(os.listdir(tmp_path)) == ["0", "1", "2", "3"]
-    trim(tmp_path, most_files=4, most_bytes=25)
-    assert sorted(os.listdir(tmp_path)) == ["0", "1"]
+        (folder / str(age)).write_bytes(b"ten bytes.")
+        os.utime(folder / str(age), (time.time() - age,) * 2)
+    trim(folder, most_files=4, most_bytes=1000)
+    assert sorted(os.listdir(folder)) == ["0", "1", "2", "3"]
+    trim(folder, most_files=4, most_bytes=25)
+    assert sorted(os.listdir(folder)) == ["0", "1"]
 
 
 def test_only_a_fail_rests_on_the_edited_tests_alone_and_only_once(project, runs):
