@@ -1,6 +1,6 @@
 """Running a mutant, and making sure by a control that a failure is the mutant's doing."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from typing import Any
@@ -16,6 +16,10 @@ from tracegate_validation.symbols import ChangedSymbol
 MEMORY_MARGIN = 1 << 30
 # A control is not suspected of looping, and its time is what a mutant's is judged against.
 CONTROL_SECONDS = 3.0
+# What a start before the import costs, as a share of the first start, which also loads pytest and collects every file.
+LATE_START = 0.25
+
+Tests = tuple[str, ...]
 
 
 class Ruling(Enum):
@@ -52,7 +56,8 @@ class Referee:
     may_run_alone: bool = False
     _turns: Turns = field(default_factory=Turns)
     _controls: dict[str, Variant] = field(default_factory=dict)
-    _passed_controls: set[tuple[object, ...]] = field(default_factory=set)
+    # By symbol and way of running: the tests that passed in each control, in their order.
+    _passed_controls: dict[object, list[Tests]] = field(default_factory=dict)
     # The longest that each test took in a control; None stands for starting up.
     _seconds: dict[str | None, float] = field(default_factory=dict)
 
@@ -79,20 +84,32 @@ class Referee:
     def _control(self, symbol: ChangedSymbol, plan: Plan, failed: Result) -> Attempt | None:
         """Run what the mutant ran, up to where it failed. Returns None if that passes."""
         tests = (*failed.passed, failed.culprit) if failed.culprit else tuple(failed.passed)
-        key = (symbol.id, plan.way, plan.swaps, _collected(plan), hash(tests), len(tests))
+        earlier = self._passed_controls.setdefault((symbol.id, plan.way, plan.swaps, _collected(plan)), [])
         # What runs alone may leave things behind that the gate cannot see, so its controls are never reused.
-        if key in self._passed_controls and not failed.alone:
+        if not failed.alone and _starts_one_of(earlier, tests):
             return None
-        if symbol.id not in self._controls:
-            self._controls[symbol.id] = control(symbol)
-        result = self.run(self._controls[symbol.id], plan, alone=failed.alone, patient=True, limit=len(tests))
-        if result.end in {End.PASSED, End.BYPASSED}:
-            self._passed_controls.add(key)
+        result = self._run_control(symbol, plan, failed.alone, len(tests))
+        passed = tuple(result.passed)
+        if result.end in {End.PASSED, End.BYPASSED} or (tests and _starts_one_of([passed], tests)):
+            earlier.append(passed)
             self._learn(result)
             return None
-        if result.end in {End.FAILED, End.TIMED_OUT, End.CRASHED}:
-            return Attempt(Ruling.CONTROL_FAILED, result.culprit, result.detail)
-        return _without_failure(result)
+        return _objection(result)
+
+    def _run_control(self, symbol: ChangedSymbol, plan: Plan, alone: bool, count: int) -> Result:
+        if symbol.id not in self._controls:
+            self._controls[symbol.id] = control(symbol)
+        # Going on past the failure costs little, and spares the next mutants a control of their own.
+        goes_on = not alone and self.start_outweighs(plan.way, plan.selection.tests)
+        limit = len(plan.selection.tests or ()) if goes_on else count
+        return self.run(self._controls[symbol.id], plan, alone=alone, patient=True, limit=limit)
+
+    def start_outweighs(self, way: Way, tests: Sequence[str] | None) -> bool:
+        """Whether starting a job costs more than all of these tests, so that their order hardly matters."""
+        book = self.clean.book
+        if way is Way.AFTER_COLLECTION or tests is None or not book.contending.isdisjoint(tests):
+            return False
+        return sum(map(book.seconds, tests)) < LATE_START * self.clean.collection_seconds
 
     def _learn(self, result: Result) -> None:
         timings: list[tuple[str | None, float]] = [(None, result.start_seconds), *result.passed.items()]
@@ -134,7 +151,8 @@ class Referee:
         if plan.way is Way.FRESH and self.clean.import_contends:
             return True
         contending, tests = self.clean.book.contending, plan.selection.tests
-        return bool(tests) and next(iter(tests or ())) in contending
+        # Nearly all that face the whole suite survive it, and so would get as far as such a test.
+        return bool(contending) if tests is None else not contending.isdisjoint(tests[:1])
 
 
 def _collected(plan: Plan) -> object:
@@ -143,6 +161,16 @@ def _collected(plan: Plan) -> object:
     if plan.way is Way.AFTER_COLLECTION or tests is None:
         return None
     return frozenset(test.partition("::")[0] for test in tests)
+
+
+def _starts_one_of(runs: list[Tests], tests: Tests) -> bool:
+    return any(run[: len(tests)] == tests for run in runs)
+
+
+def _objection(control: Result) -> Attempt:
+    if control.end in {End.FAILED, End.TIMED_OUT, End.CRASHED}:
+        return Attempt(Ruling.CONTROL_FAILED, control.culprit, control.detail)
+    return _without_failure(control)
 
 
 def _without_failure(result: Result) -> Attempt:

@@ -94,7 +94,7 @@ class Trial:
                 self._meet(batch)
         if self.fate is None and self._must_face_the_suite():
             self._face_what_is_new() if self._survived else self._face_the_suite()
-        return self.fate or Fate(Status.SURVIVED, ran_by=tuple(self._in_suite_order()))
+        return self.fate or Fate(Status.SURVIVED, ran_by=tuple(self._in_suite_order(self._covering())))
 
     def _is_reached(self) -> bool:
         if self.spot.always_shared and self.candidate.symbol.definition:
@@ -107,8 +107,8 @@ class Trial:
     def _covering(self) -> list[str]:
         return ordering.likeliest_first(self._book.reaching(self.spot.points), self.lore.killers, self._book)
 
-    def _in_suite_order(self) -> list[str]:
-        return sorted(self._covering(), key=lambda test: self._book.records[test].position)
+    def _in_suite_order(self, tests: list[str]) -> list[str]:
+        return sorted(tests, key=lambda test: self._book.records[test].position)
 
     def _batches(self) -> list[list[str]]:
         tests = self._covering()
@@ -129,6 +129,9 @@ class Trial:
     def _meet(self, tests: list[str]) -> None:
         if self._survived:
             tests = list(filterfalse(self._survived.covers, tests))
+        if self.referee.start_outweighs(self._ways[0], tests):
+            # In the same order for every mutant, one control serves them all.
+            tests = self._in_suite_order(tests)
         for _ in range(MOST_SET_ASIDE):
             waiting = [test for test in tests if test not in self.passed and test not in self.lore.need_the_suite]
             if not waiting or self._apply(self._attempt(self._ways[0], Selection(waiting))):
