@@ -24,7 +24,7 @@ from peers import Tools
 
 TOOLS = ("pytest", "tracegate", "mutmut", "irradiate")
 PEERS = TOOLS[2:]
-TIME_LIMIT = 120
+TIME_LIMIT = 90
 # A peer that takes longer is run in the first round only.
 REPEAT_LIMIT = 20
 # Changes to at most five symbols, from each project whose suite takes under a minute.
