@@ -187,6 +187,34 @@ SHARING = {
         def test_b():
             assert cached(1) == 2
     """,
+    "a child that outlives its test": """
+        import subprocess, sys
+        SERVER = "from post.fee import fee\\nwhile input(): print(fee(1), flush=True)"
+        start = functools.cache(lambda: subprocess.Popen([sys.executable, "-c", SERVER], stdin=-1, stdout=-1))
+
+        def ask():
+            start().stdin.write(b"?\\n"), start().stdin.flush()
+            return start().stdout.readline()
+
+        def test_a():
+            assert ask() is not NotImplemented
+
+        def test_b():
+            assert ask() == b"2\\n"
+    """,
+    "a child in a module fixture": """
+        import subprocess, sys
+
+        @pytest.fixture(scope="module")
+        def printed():
+            return subprocess.run([sys.executable, "-c", "from post.fee import *; print(fee(1))"], stdout=-1).stdout
+
+        def test_a(printed):
+            assert printed is not NotImplemented
+
+        def test_b(printed):
+            assert printed == b"2\\n"
+    """,
     "a parameter row": """
         @pytest.mark.parametrize("price", [fee(1)])
         def test_a(price):

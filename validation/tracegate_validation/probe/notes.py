@@ -13,6 +13,7 @@ CONTENDS = "contends"  # something that jobs side by side could collide on
 PROGRAM = "program"  # a program that the probe cannot follow into
 READ = "read"  # a file that was opened for reading, or a folder that was listed
 ARC = "arc"  # an arc traced in a child process
+CHILD = "child"  # the id of a child process that traces arcs
 NAMESAKE = "namesake"  # a module, loaded from elsewhere, whose file is named like a changed one
 LOADED = "loaded"  # a changed file that was imported or run
 BYPASSED = "bypassed"  # the original of an overlaid file was run after all

@@ -21,7 +21,9 @@ class NotedArcs(set[Arc]):
     def __init__(self, folder: str) -> None:
         self._notes = notes.Notes(folder)
 
-    def add(self, arc: Arc) -> None:
+    def add(self, arc: Arc, _pid: Callable[[], int] = os.getpid) -> None:
+        if not self:
+            self._notes.add(notes.CHILD, _pid())
         if arc not in self:
             super().add(arc)
             self._notes.add(notes.ARC, *arc)

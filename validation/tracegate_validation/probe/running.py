@@ -9,7 +9,8 @@ from typing import Any
 
 import pytest
 
-from . import forking, notes, results, tuning
+from . import forking, results, tuning
+from .offspring import Offspring
 from .session import Session
 from .tracing import Arc
 from .unpatched import os
@@ -42,8 +43,7 @@ class Run:
         chosen = [test for test in wanted if test in self._items and test not in self._session.left_out][: job.limit]
         self._order = chosen * (1 + job.twice)
         self._pytest.items = [self._items[test] for test in self._order]
-        self._notes = notes.Notes(job.folder)
-        self._notes.fresh()
+        self._offspring = Offspring(job.folder)
         if not self._session.forked:
             forking.own_files(self._session.log)
         tuning.prepare_run(self._pytest.config, job)
@@ -58,11 +58,16 @@ class Run:
         if fixturedef.scope == "function" or not self._session.job.trace:
             yield
             return
-        self._arcs |= self._session.process.tracer.take()
+        self._gather()
         started = self._clock()
         yield
         self._fixture_seconds += self._clock() - started
-        self._shared |= self._session.process.tracer.take(lasting=True)
+        self._shared |= self._session.process.tracer.take(lasting=True) | self._offspring.take()[0]
+
+    def _gather(self) -> None:
+        in_children, lasting = self._offspring.take()
+        self._arcs |= self._session.process.tracer.take() | in_children
+        self._shared |= in_children if lasting else set()
 
     def pytest_exception_interact(self, call: Any) -> None:
         self._starved |= results.is_out_of_resources(call.excinfo.value)
@@ -89,14 +94,10 @@ class Run:
         )
 
     def _traced(self, started: float) -> dict[str, Any]:
-        contends = False
-        for kind, *details in self._notes.fresh() if self._notes.pending() else ():
-            contends |= kind == notes.CONTENDS
-            if kind == notes.ARC:
-                # A child process may outlive its test, and reports each arc only once.
-                self._shared.add(tuple(details))
-        arcs = frozenset(self._arcs | self._shared | self._session.process.tracer.take())
-        fields: dict[str, Any] = {"contends_from": started} if contends else {}
+        self._gather()
+        arcs = frozenset(self._arcs | self._shared)
+        fields: dict[str, Any] = {"contends_from": started} if self._offspring.contends else {}
+        self._offspring.contends = False
         if arcs not in self._traces:
             self._traces[arcs] = len(self._traces)
             fields["arcs"] = list(arcs)
