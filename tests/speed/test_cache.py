@@ -75,6 +75,12 @@ def test_in_ci_the_cache_is_read_only_on_request(project, runs, monkeypatch):
     assert runs == ["whole"] * 2
 
 
+def test_a_result_is_kept_though_pytest_searches_the_gates_own_folders(project, runs):
+    project.commit({"pytest.ini": "[pytest]\npythonpath = .\nnorecursedirs = docs\n", ".tracegate/approvals/.keep": ""})
+    assert essence(project.write(POSTAGE, STRONG_TESTS).check()) == essence(project.check())
+    assert runs == ["whole"]
+
+
 def test_a_damaged_cache_is_dropped(project, runs):
     first = project.write(POSTAGE, WEAK_TESTS).check()
     for file in (project.root / ".git/tracegate/cache/results").iterdir():
@@ -105,6 +111,15 @@ def test_only_a_fail_rests_on_the_edited_tests_alone_and_only_once(project, runs
     assert better.notes[0].startswith("Only the edited tests ran")
     assert (essence(project.check()), runs[2:]) == (essence(better), ["whole"])
     assert (project.write(STRONG_TESTS).check().verdict, runs[3:]) == ("PASS", ["shortcut", "whole"])
+
+
+def test_a_shortcut_keeps_the_kills_of_untouched_tests_and_runs_tests_with_new_ids(project, runs):
+    timed = "import pytest, time\n@pytest.mark.parametrize('now', [time.time()])\ndef test_now(now):\n    assert now\n"
+    project.commit({"tests/test_now.py": timed}).write(POSTAGE, WEAK_TESTS).check()
+    more = (project.root / "tests/test_postage.py").read_text() + "def test_more():\n    assert postage(1) == 1\n"
+    warm = project.write({"tests/test_postage.py": more}).check()
+    assert runs == ["whole", "shortcut"]
+    assert essence(warm) == essence(project.check(cache=False))
 
 
 def test_an_edited_test_that_breaks_another_is_found_before_a_pass(project, runs):

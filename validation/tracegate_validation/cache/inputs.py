@@ -5,7 +5,7 @@ import os
 import posixpath
 import stat
 from collections.abc import Iterable, Iterator, Mapping
-from itertools import islice
+from itertools import filterfalse, islice
 
 from tracegate_validation.checkout import Checkout
 from tracegate_validation.trees import SYMLINK
@@ -26,8 +26,7 @@ Stamps = Mapping[str, str]
 
 def stamps_of(checkout: Checkout, reads: Iterable[str], since_ns: int) -> Stamps | None:
     """None if something that was read has changed since the check began, so that its present state proves nothing."""
-    known = _known_to_git(checkout)
-    paths = {path for path in map(_source_of, reads) if path not in known}
+    paths = set(filterfalse(_is_only_searched, set(map(_source_of, reads)) - _known_to_git(checkout)))
     paths |= {entry.path for path in paths for entry in _entries(path) if entry.name.endswith(".pth")}
     stamps = {path: stamp(path) for path in sorted(paths)}
     if any(_changed_since(path, since_ns) for path in paths):
@@ -59,6 +58,11 @@ def _known_to_git(checkout: Checkout) -> set[str]:
         while (path := posixpath.dirname(path)) not in folders:
             folders.add(path)
     return {f"{checkout.repository.root}/{path}".removesuffix("/") for path in (*files, *folders)}
+
+
+def _is_only_searched(path: str) -> bool:
+    """With its own `norecursedirs`, a project has pytest list these too, while the check is writing to them."""
+    return not {".git", ".tracegate", "__pycache__"}.isdisjoint(path.split("/")) and os.path.isdir(path)
 
 
 def _source_of(path: str) -> str:

@@ -4,6 +4,7 @@ import hashlib
 import json
 import re
 import time
+from codecs import BOM_UTF8
 from collections import defaultdict
 from contextlib import suppress
 from functools import cached_property
@@ -21,7 +22,7 @@ from tracegate_validation.local_folder import COVERAGE_FILE, leave_coverage
 from tracegate_validation.options import Options
 
 # Raise it with any change to the stored form.
-SEAL = b"results 1"
+SEAL = b"results 2"
 MOST_FILES = 32
 MOST_BYTES = 64_000_000
 # For what no stamp shows, such as the date or a server that the tests talk to.
@@ -29,7 +30,7 @@ LIFETIME_SECONDS = 3600
 # A shortcut that comes to nothing costs a second start, which a check quicker than this would not win back.
 WORTH_A_SHORTCUT_SECONDS = 2.5
 MOST_SHORTCUTS = 50
-TEST_MODULE = re.compile(r"(?:^|/)(test_\w*|\w*_test)\.py$")
+TEST_MODULE = re.compile(r"(?:^|/)(test_[^/]*|[^/]*_test)\.py$")
 
 
 def is_settled(evidence: Evidence) -> bool:
@@ -78,7 +79,17 @@ class Memory:
         if not (edited and self._holds(last)):
             return None
         fates = {mutant: (status, killer) for mutant, (_, status, killer) in last["mutants"].items()}
-        return Recall(self.hints().killers, Shortcut(edited, last["trail"], fates))
+        return Recall(self.hints().killers, Shortcut(edited, last["trail"], fates, self._untouched(edited, last)))
+
+    def _untouched(self, edited: frozenset[str], last: dict[str, Any]) -> frozenset[str]:
+        from tracegate_validation.cache.untouched import untouched_tests
+
+        then = {path: text for path, text in last["killer_files"].items() if path in edited}
+        return frozenset(f"{path}::{name}" for path in then for name in untouched_tests(then[path], self._text(path)))
+
+    def _text(self, path: str) -> str:
+        # Any encoding will do, as long as it is the same both times.
+        return (self._checkout.work.read(path) or b"").removeprefix(BOM_UTF8).decode("utf-8", "replace")
 
     def _edited_tests(self, then: dict[str, str]) -> frozenset[str] | None:
         """None if anything else was edited too."""
@@ -108,8 +119,13 @@ class Memory:
             "worth_it": bool(failed and slow),
             "shortcuts": [*last.get("shortcuts", ()), *[self._key] * bool(recall.shortcut)][-MOST_SHORTCUTS:],
             "mutants": {each.id: (each.symbol, each.status, each.killed_by) for each in evidence.mutants},
+            "killer_files": self._killer_files(evidence),
             "trail": recall.trail,
         }
+
+    def _killer_files(self, evidence: Evidence) -> dict[str, str]:
+        paths = {mutant.killed_by.partition("::")[0] for mutant in evidence.mutants if mutant.killed_by}
+        return {path: self._text(path) for path in paths if TEST_MODULE.search(path)}
 
     def _coverage(self) -> str | None:
         with suppress(OSError, ValueError):
@@ -121,9 +137,9 @@ class Memory:
         work = self._checkout.work
         if self._checkout.kinds.of(path) is not Kind.TEST or not (module := TEST_MODULE.search(path)):
             return False
-        name = module[1].encode()
+        name = module[1].encode(errors="surrogateescape")
         # A function or a file of that name is no import of it.
-        mention = re.compile(rb"(?<!def )\b%b\b(?!\.py)" % name)
+        mention = re.compile(rb"(?<!def )\b%b\b(?!\.py)" % re.escape(name))
         others = (work.read(other) or b"" for other in work.entries if other != path and other.endswith(".py"))
         return not any(name in text and mention.search(text) for text in others)
 

@@ -39,7 +39,7 @@ class Book:
     records: dict[str, Record] = field(default_factory=dict)
     arcs: set[Arc] = field(default_factory=set)
     at_import: frozenset[Point] = frozenset()
-    # Reached in a fixture wider than a function, or in a child process: the result may serve other tests.
+    # Reached in a fixture wider than a function, or in a child that outlives its test: other tests may see it.
     shared: frozenset[Point] = frozenset()
     # Tests that write outside their temporary folder, use a port or start a program.
     contending: set[str] = field(default_factory=set)
@@ -91,7 +91,8 @@ class Book:
     def add_earlier(self, shortcut: Shortcut, order: Sequence[str]) -> None:
         """Fill in the tests that were not run, from the earlier check."""
         pages = shortcut.trail["pages"]
-        standing = [row for row in pages["tests"] if shortcut.covers(row[0])]
+        wanted = set(filter(shortcut.covers, order))
+        standing = [row for row in pages["tests"] if row[0] in wanted]
         with self._lock:
             numbers = {trace: self._add_trace(pages["traces"][trace]) for trace in {row[3] for row in standing}}
             for test, outcome, seconds, trace in standing:

@@ -74,8 +74,11 @@ class CleanRun:
         )
 
     def _chosen(self) -> list[str] | None:
-        shortcut = self.shortcut
-        return [test for test in self.collected or () if not shortcut.covers(test)] if shortcut else None
+        if (shortcut := self.shortcut) is None:
+            return None
+        # A test's id may be new at each collection, as when it holds the time.
+        known = {row[0] for row in shortcut.trail["pages"]["tests"]}
+        return [test for test in self.collected or () if not (shortcut.covers(test) and test in known)]
 
     def notes(self, kind: str) -> list[list[Any]]:
         return [note for job in self._jobs for note in job.notes(kind)]

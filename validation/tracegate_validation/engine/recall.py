@@ -37,6 +37,11 @@ class Shortcut:
     trail: Trail
     # By mutant id: the status, and the killer.
     fates: Mapping[str, tuple[str, str | None]]
+    # The tests in the edited files that are as they were, without their parameters.
+    untouched: frozenset[str] = frozenset()
+
+    def still_kills(self, test: str) -> bool:
+        return self.covers(test) or test.partition("[")[0] in self.untouched
 
     def covers(self, test: str) -> bool:
         """Whether the earlier result of this test stands."""

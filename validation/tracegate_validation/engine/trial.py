@@ -73,7 +73,7 @@ class Trial:
         status, killer = shortcut.fates.get(self.candidate.id, (None, None))
         if status == Status.SURVIVED:
             self._survived = shortcut
-        elif status and killer and shortcut.covers(killer):
+        elif status and killer and shortcut.still_kills(killer):
             self.fate = Fate(Status(status), killer)
 
     def try_early(self) -> bool:
