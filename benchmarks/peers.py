@@ -56,7 +56,9 @@ class Tools:
 
     @property
     def _tests(self) -> str:
-        return "tests" if (self.change.root / "tests").is_dir() else f"{self._package}/tests"
+        return next(
+            folder for folder in ("tests", f"{self._package}/tests", ".") if (self.change.root / folder).is_dir()
+        )
 
     def _mutmut_names(self) -> list[str]:
         """The changed functions. It mutates a nested one as part of the one around it, and no module-level code."""

@@ -78,9 +78,7 @@ def one_run(tools: Tools, tool: str) -> dict:
 def after_a_test_edit(tools: Tools, verdict: str) -> dict:
     """A test is added to the file that is named after the changed one, or else to the first."""
     root, stem = tools.change.root, Path(tools.change.path).stem.strip("_")
-    files = sorted(
-        file for file in root.glob("**/tests/**/test_*.py") if ".venv" not in file.parts and "mutants" not in file.parts
-    )
+    files = sorted(file for file in root.glob("**/test_*.py") if {".venv", "mutants"}.isdisjoint(file.parts))
     file = next((file for file in files if stem in file.name), files[0])
     before = file.read_bytes()
     file.write_bytes(before + b"\n\ndef test_one_more():\n    assert len('ab') == 2\n")
@@ -112,6 +110,7 @@ def measured(change: corpus.Change, rounds: int, without: set[str]) -> list[dict
         first = {tool: run for tool, run in (done[0] if done else {}).items() if tool in PEERS}
         settled = {tool for tool, run in first.items() if "failure" in run or run["seconds"] > REPEAT_LIMIT}
         done.append(one_round(tools, settled | without))
+    tools.forget()
     return done
 
 
