@@ -24,12 +24,11 @@ from tracegate_validation.checkout import Checkout
 from tracegate_validation.options import Options
 
 DETECTED = {"killed": True, "timeout": True, "survived": False, "uncovered": False}
-# Every change, but only three of packaging's, whose suite takes over a minute for each survivor.
+# Every change to the projects with quick suites, and the small ones to the others.
 USUAL = [
-    *(name for name in corpus.PROJECTS if name != "packaging"),
-    "packaging:utils.py",
-    "packaging:errors.py",
-    "packaging:direct_url.py",
+    *("inflection", "h11", "cachetools", "itsdangerous", "marshmallow", "semver", "boltons"),
+    *("humanize:filesize.py", "humanize:i18n.py", "humanize:lists.py"),
+    *("click:_utils.py", "click:types.py", "click:utils.py", "packaging:errors.py", "packaging:utils.py"),
 ]
 
 
