@@ -45,6 +45,7 @@ NOTHING_TO_KILL = {
         "class A(t.Generic['T'], total=False): ...",
     ],
     "metadata": [
+        "__lazy_modules__ = {'typing'}",
         "__all__ = ['a'] / __all__ += ['b'] / __all__.append('c')",
         "__version__ = '1.2' / VERSION = (1, 2, 3)",
     ],

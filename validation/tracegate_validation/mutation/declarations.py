@@ -13,8 +13,8 @@ TYPE_MAKERS = frozenset(
 )
 NAMED_BY_FIRST_ARGUMENT = frozenset({"cast", "NamedTuple", "namedtuple"})
 METADATA = re.compile(
-    r"__(all|slots|doc|author|authors|email|license|copyright|credits|maintainer|status|url|uri|title|summary"
-    r"|description|docformat|date|version\w*)__"
+    r"__(all|lazy_modules|slots|doc|author|authors|email|license|copyright|credits|maintainer|status|url|uri"
+    r"|title|summary|description|docformat|date|version\w*)__"
 )
 TYPE_NAME = re.compile(r"_*([A-Z]\w*[a-z]\w*|[A-Z]|JSON)")
 VERSION_NAME = re.compile(r"_*version(_info|_tuple|_string)?", re.IGNORECASE)
