@@ -24,11 +24,13 @@ from tracegate_validation.checkout import Checkout
 from tracegate_validation.options import Options
 
 DETECTED = {"killed": True, "timeout": True, "survived": False, "uncovered": False}
-# Every change to the projects with quick suites, and the small ones to the others.
+BOLTONS = "__init__ cacheutils dictutils ecoutils funcutils iterutils jsonutils listutils mathutils setutils tableutils"
+# Every change to the smaller projects. Of the others, enough to keep the run to about an hour.
 USUAL = [
-    *("inflection", "h11", "cachetools", "itsdangerous", "marshmallow", "semver", "boltons"),
-    *("humanize:filesize.py", "humanize:i18n.py", "humanize:lists.py"),
-    *("click:_utils.py", "click:types.py", "click:utils.py", "packaging:errors.py", "packaging:utils.py"),
+    *("inflection", "h11", "cachetools", "itsdangerous", "marshmallow", "semver"),
+    *(f"boltons:{name}.py" for name in [*BOLTONS.split(), "tbutils", "urlutils"]),
+    *("humanize:filesize.py", "humanize:lists.py", "click:_utils.py", "click:types.py", "click:utils.py"),
+    "packaging:errors.py",
 ]
 
 
