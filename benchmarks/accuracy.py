@@ -24,6 +24,8 @@ from tracegate_validation.checkout import Checkout
 from tracegate_validation.options import Options
 
 DETECTED = {"killed": True, "timeout": True, "survived": False, "uncovered": False}
+# A fresh run of these takes about a second, so their samples are four times the size.
+QUICK = ("h11", "inflection", "itsdangerous")
 BOLTONS = "__init__ cacheutils dictutils ecoutils funcutils iterutils jsonutils listutils mathutils setutils tableutils"
 # Every change to the smaller projects. Of the others, enough to keep the run to about an hour.
 USUAL = [
@@ -106,7 +108,8 @@ def main() -> int:
     for change in corpus.chosen(options.folder, options.names or USUAL):
         name = f"{change.name.replace('/', '.')}.json"
         result = corpus.kept(options.folder / "gate" / name, measured, change)
-        oracle = corpus.kept(options.folder / "oracle" / name, judged_again, change, result, options.sample)
+        size = options.sample * (4 if change.project in QUICK else 1)
+        oracle = corpus.kept(options.folder / "oracle" / name, judged_again, change, result, size)
         tally(change.name, Evidence.model_validate(result["evidence"]), result["seconds"], oracle, totals)
     print(json.dumps(dict(sorted(totals.items())), indent=2))
     return 1 if totals["disagreements"] else 0
