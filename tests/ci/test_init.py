@@ -159,9 +159,9 @@ def test_an_error_names_its_cause_and_writes_nothing(project, key, files, args, 
 
 
 def test_a_link_is_followed_within_the_repository_only(project, tmp_path):
-    project.write({"shared.json": "{}"}).shell("mkdir .claude && ln -s ../shared.json .claude/settings.json")
+    project.write({"common.json": "{}"}).shell("mkdir .claude && ln -s ../common.json .claude/settings.json")
     adopt(project)
-    assert "hooks" in json.loads((project.root / "shared.json").read_text())
+    assert "hooks" in json.loads((project.root / "common.json").read_text())
     project.shell("ln -s ../home .gemini")
     with pytest.raises(UsageError, match="leads out of the repository"):
         adopt(project)

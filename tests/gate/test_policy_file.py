@@ -42,7 +42,7 @@ def test_it_may_stand_in_either_file(files, origin):
 
 
 def test_a_committed_link_is_followed():
-    files = {"app/tracegate.toml": "../shared.toml", "shared.toml": TEXT}
+    files = {"app/tracegate.toml": "../common.toml", "common.toml": TEXT}
     assert loaded(files, "app", links=["app/tracegate.toml"]).policy == MEANT
 
 
