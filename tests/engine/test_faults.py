@@ -112,6 +112,22 @@ def test_a_mutant_may_not_delete_the_users_files(project, removal):
     assert project.files() == before
 
 
+@pytest.mark.parametrize("how", ["os.kill", "os.killpg"])
+def test_a_mutant_may_not_signal_the_users_processes(project, how):
+    with subprocess.Popen(["cat"], stdin=subprocess.PIPE, start_new_session=True) as users:
+        report = with_test(project, f"{how}({users.pid}, 0 if fee(1) == 2 else 9)").check()
+        assert users.poll() is None
+    assert (report.verdict, codes(report)) == ("UNDETERMINED", ["mutant-undetermined"])
+    assert "signal a process" in report.findings[0].evidence
+
+
+def test_a_mutants_tests_may_end_what_they_started(project):
+    child = "subprocess.Popen(['/bin/sleep', '600'], start_new_session=True, env={})"
+    daemon = "subprocess.check_output('sleep 600 >/dev/null & echo $!', shell=True, start_new_session=True)"
+    body = f"os.killpg({child}.pid, 9); os.kill(int({daemon}), 9); assert fee(1) == 2"
+    assert with_test(project, body).check().verdict == "PASS"
+
+
 def test_a_tests_mocks_are_not_called_by_the_guard_and_do_not_blind_it(project):
     project.write({"notes.md": "An hour of work."})
     patches = ("os.getcwd", "os.lstat", "os.path.realpath", "os.path.abspath", "builtins.open", "json.loads")

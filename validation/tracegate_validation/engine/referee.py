@@ -180,8 +180,5 @@ def _without_failure(result: Result) -> Attempt:
         End.CONTENDED: replace(passed, ruling=Ruling.NOT_NOW),
         End.BROKEN: Attempt(Ruling.UNFIT, note=f"The gate could not run it: {result.detail}."),
         End.BYPASSED: Attempt(Ruling.UNKNOWN, note="The tests load this file in a way that the gate cannot reach."),
-        End.REFUSED: Attempt(
-            Ruling.UNKNOWN,
-            note=f"It was stopped as it was about to alter or delete {result.detail}, which the clean run left alone.",
-        ),
+        End.REFUSED: Attempt(Ruling.UNKNOWN, note=f"It was stopped as it was about to {result.detail}."),
     }[result.end]

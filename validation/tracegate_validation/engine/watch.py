@@ -23,7 +23,7 @@ class End(Enum):
     TIMED_OUT = auto()
     CRASHED = auto()
     CONTENDED = auto()  # it must run with no other job beside it
-    REFUSED = auto()  # it tried to alter the user's files
+    REFUSED = auto()  # it tried to alter the user's files, or to signal their processes
     BYPASSED = auto()  # the tests passed, but some ran the original
     BROKEN = auto()  # the gate's machinery failed, not the tests
 

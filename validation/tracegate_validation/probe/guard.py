@@ -1,14 +1,15 @@
-"""Keeping a job from the user's files and from other jobs, by Python's audit events."""
+"""Keeping a job from the user's files and processes, and from other jobs, by Python's audit events."""
 
 import json
 import stat
 import sys
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NoReturn
 
 from . import notes
 from .children import is_python
-from .job import ALONE, BESIDE, Job
+from .job import ALONE, BESIDE, FREE, Job, marker_of
+from .kin import is_stranger
 from .unpatched import os, read
 
 WRITING = os.O_WRONLY | os.O_RDWR | os.O_APPEND | os.O_CREAT | os.O_TRUNC
@@ -43,6 +44,8 @@ class Guard:
             "os.posix_spawn": lambda program, args, env: self._program(program),
             "os.exec": lambda program, args, env: self._program(program),
             "os.system": lambda command: self._program("sh"),
+            "os.kill": self._signal,
+            "os.killpg": lambda group, number: self._signal(-group, number),
         }
 
     def use(self, job: Job) -> None:
@@ -95,6 +98,15 @@ class Guard:
             self._contend(f"the program {os.fsdecode(program)}")
             self.notes.add(notes.PROGRAM, os.fsdecode(program))
 
+    def _signal(self, target: int, number: int) -> None:
+        # Signal 0 only asks whether the process is there.
+        if number and self.job.guard != FREE and is_stranger(target, marker_of(self.job.scratch)):
+            self._refuse("signal a process that the tests did not start")
+
+    def _refuse(self, deed: str) -> NoReturn:
+        self.notes.add(notes.REFUSED, deed)
+        raise PermissionError(f"tracegate does not let a mutant {deed}")
+
     def _contend(self, what: str) -> None:
         self.notes.add(notes.CONTENDS, what)
         if self.job.guard == BESIDE:
@@ -130,8 +142,7 @@ class Guard:
         if not exists:
             self.notes.add(notes.CREATED, path)
         elif self.job.guard == ALONE and not self._permitted(path):
-            self.notes.add(notes.REFUSED, path)
-            raise PermissionError(f"tracegate keeps a mutant from altering {path}")
+            self._refuse(f"alter or delete {path}, which the clean run left alone")
         else:
             self.notes.add(notes.ALTERED, path, self._back_up(path))
 

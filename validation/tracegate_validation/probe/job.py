@@ -64,6 +64,11 @@ class Job(NamedTuple):
             file.write(json.dumps(self._asdict()))
 
 
+def marker_of(scratch: str) -> str:
+    """Every process that inherits this variable belongs to the check that has this temporary folder."""
+    return "TRACEGATE_CHECK_" + os.fsencode(os.path.basename(scratch)).hex()
+
+
 def load_job(folder: str) -> Job:
     with open(os.path.join(folder, "job.json"), "rb") as file:
         fields = json.load(file)

@@ -8,7 +8,7 @@ from .unpatched import os
 
 CREATED = "created"  # a path that did not exist
 ALTERED = "altered"  # a path that existed, and its backup if one was made
-REFUSED = "refused"  # a path that a mutant was kept from altering
+REFUSED = "refused"  # what a mutant was kept from doing, in words
 CONTENDS = "contends"  # something that jobs side by side could collide on
 PROGRAM = "program"  # a program that the probe cannot follow into
 READ = "read"  # a file that was opened for reading, or a folder that was listed
