@@ -11,6 +11,9 @@ import psutil
 import pytest
 
 from tracegate import Report
+from tracegate_envelope.sharding import run_shard
+from tracegate_validation import mutants
+from tracegate_validation.options import Options
 from workbench import POSTAGE, STRONG_TESTS, WEAK_TESTS, codes, essence
 
 
@@ -59,6 +62,13 @@ def test_one_shards_survivors_do_not_break_a_minimum_that_the_whole_meets(projec
     project.commit({"tracegate.toml": "discrimination.min = 60"}).write(POSTAGE, {"tests/test_postage.py": tests})
     statuses, files = zip(*(shard(project, f"{index}/3") for index in (1, 2, 3)), strict=True)
     assert (statuses, merged(project, *files)[0]) == ((3, 3, 3), 0)
+
+
+def test_the_limit_on_mutants_holds_for_each_shard(project, monkeypatch):
+    monkeypatch.setattr(mutants, "MAX_MUTANTS", 2)
+    checkout = project.write(POSTAGE).checkout()
+    half, third = (run_shard(checkout, Options(shard=(1, count))) for count in (2, 3))
+    assert ("past-limit" in codes(half), "past-limit" in codes(third), len(third.mutants)) == (True, False, 2)
 
 
 @pytest.mark.parametrize("value", ["0/2", "3/2", "2", "a/b"])

@@ -102,12 +102,13 @@ class Measurement:
     def _batch(self, excluded: Mapping[str, frozenset[int]]) -> Batch:
         if self.checkout.policy.discrimination.min == 0:
             return NOT_MADE
+        shard = self.options.shard or (1, 1)
         try:
-            candidates = mutants_of(self.code.symbols, excluded, self.checkout.policy.legacy)
+            candidates = mutants_of(self.code.symbols, excluded, self.checkout.policy.legacy, shards=shard[1])
         except UnmeasurableError as error:
             self._add(Gap.of(error, ["discrimination"]))
             return NOT_MADE
-        return Batch.dealt(candidates, self.options.shard, self.checkout.repository.hash_name)
+        return Batch.dealt(candidates, shard, self.checkout.repository.hash_name)
 
     def _suite(self, candidates: list[Candidate], meter: "CoverageMeter") -> CleanRun | None:
         """The clean run, if it came to its end."""

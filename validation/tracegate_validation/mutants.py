@@ -25,8 +25,8 @@ class Batch(NamedTuple):
     is_known: bool = True
 
     @classmethod
-    def dealt(cls, candidates: Sequence[Candidate], shard: tuple[int, int] | None, hash_name: str) -> Self:
-        index, count = shard or (1, 1)
+    def dealt(cls, candidates: Sequence[Candidate], shard: tuple[int, int], hash_name: str) -> Self:
+        index, count = shard
         suppressed = [as_evidence(candidate, hash_name) for candidate in candidates if candidate.suppressed]
         return cls(candidates[index - 1 :: count], suppressed)
 
@@ -43,16 +43,16 @@ NOT_MADE = Batch((), (), is_known=False)
 
 
 def mutants_of(
-    symbols: Sequence[ChangedSymbol], excluded: Mapping[str, frozenset[int]], legacy: bool
+    symbols: Sequence[ChangedSymbol], excluded: Mapping[str, frozenset[int]], legacy: bool, shards: int
 ) -> list[Candidate]:
     if not symbols:
         return []
     # Counting is quick where making them is not.
-    _within_limit(sum(_at_least(symbol, legacy) for symbol in symbols))
+    _within_limit(sum(_at_least(symbol, legacy) for symbol in symbols), shards)
     from tracegate_validation.mutation.generate import candidates
 
     found = candidates(symbols, excluded, legacy)
-    _within_limit(len(found))
+    _within_limit(len(found), shards)
     return found
 
 
@@ -62,13 +62,14 @@ def _at_least(symbol: ChangedSymbol, legacy: bool) -> int:
     return sum(not legacy or site.lineno in symbol.edited_lines for site in sites)
 
 
-def _within_limit(count: int) -> None:
-    if count > MAX_MUTANTS:
+def _within_limit(count: int, shards: int) -> None:
+    if count > MAX_MUTANTS * shards:
         raise UnmeasurableError(
             "past-limit",
             "The change has too many mutants to run.",
-            f"It has at least {count:,}; the limit is {MAX_MUTANTS:,}.",
-            "Split the change. If it is generated code or a table, have `exclude` in the base's policy name it.",
+            f"It has at least {count:,}; the limit is {MAX_MUTANTS:,} for each shard.",
+            "Split the change, or check it in parts with --shard. "
+            "If it is generated code or a table, have `exclude` in the base's policy name it.",
         )
 
 
