@@ -127,6 +127,33 @@ def test_mutants_run_under_another_python(project, python):
     assert (report.verdict, {mutant.status for mutant in report.mutants}) == ("PASS", {"killed"})
 
 
+MODEL = """
+    import inspect, typing
+
+    def Gt(bound):
+        return lambda value: value > bound
+
+    class Model:
+        def accepts(self, grams):
+            return typing.get_args(inspect.get_annotations(type(self))["grams"])[1](grams)
+
+    class Parcel(Model):
+        grams: typing.Annotated[int, Gt({})]
+"""
+
+
+@pytest.mark.parametrize("python", [pytest.param(sys.executable, id="own"), *other_pythons()[-1:]])
+def test_a_constraint_on_a_field_is_covered_and_mutated(project, python):
+    tests = "from post.it import *\ndef test_it():\n    assert Parcel().accepts(99)\n"
+    project.with_bare_pytest(python, "../env").commit({"post/it.py": MODEL.format(0), "tests/test_it.py": tests})
+    report = project.write({"post/it.py": MODEL.format(20)}).check()
+    assert [symbol.coverage for symbol in report.symbols] == [1.0]
+    assert {mutant.description: mutant.status for mutant in report.mutants} == {
+        "`20` becomes `21`": "survived",
+        "`20` becomes `None`": "killed",
+    }
+
+
 def test_the_bases_coverage_settings_hold(project):
     project.commit({".coveragerc": "[run]\nomit = post/gen_*\n[report]\nexclude_also = def __repr__\n"})
     files = {

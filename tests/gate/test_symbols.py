@@ -60,6 +60,19 @@ def test_an_annotation_changes_a_class_only_where_it_can_make_a_field(head, expe
     assert names(f"{head}\n    size = 3\n", f"{head}\n    size: int = 3\n    name: str\n") == expected
 
 
+@pytest.mark.parametrize(
+    ("code", "expected"),
+    [
+        ("class A(Model):\n    size: Annotated[int, Field(gt={})]\n", ["<module>"]),
+        ("class A(Model):\n    size: Annotated[int, Field(gt={})] = 3\n", ["<module>"]),
+        ("def f(size: Annotated[int, Query(le={})]):\n    return size\n", ["f"]),
+        ("def f(size: Annotated[Literal[{0}], Doc('{0}')]):\n    return size\n", []),
+    ],
+)
+def test_a_constraint_in_an_annotation_is_code(code, expected):
+    assert names(code.format(0), code.format(1)) == expected
+
+
 def test_every_kind_of_definition_is_a_symbol_of_its_own():
     code = """
         class A:

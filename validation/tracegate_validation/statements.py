@@ -1,9 +1,12 @@
-"""Statements one by one, in a form that ignores docstrings, comments, layout and annotations."""
+"""Statements one by one, in a form that ignores docstrings, comments, layout and mere annotations."""
 
 import ast
 from collections.abc import Iterator
 from dataclasses import dataclass
 from difflib import SequenceMatcher
+
+from tracegate_validation.constraints import constraints
+from tracegate_validation.syntax import is_prose
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 Clause = ast.stmt | ast.ExceptHandler | ast.match_case
@@ -62,7 +65,7 @@ def form(node: object) -> str:
         # `repr` refuses integers of more than 4300 digits.
         return hex(node.value) if type(node.value) is int else ascii(node.value)
     if isinstance(node, ast.AnnAssign) and node.value:
-        return f"Assign([{form(node.target)}],{form(node.value)})"
+        return f"Assign({','.join(map(form, [[node.target], node.value, *constraints(node)]))})"
     if not isinstance(node, ast.AST):
         return repr(node)
     return f"{type(node).__name__}({','.join(map(form, _telling_fields(node)))})"
@@ -71,7 +74,8 @@ def form(node: object) -> str:
 def _telling_fields(node: ast.AST) -> Iterator[object]:
     # Lambdas and conditional expressions also have fields named `body` and `orelse`.
     kept = BLOCKS if isinstance(node, ast.expr) else ()
-    return (value for name, value in ast.iter_fields(node) if name in kept or name not in IGNORED_FIELDS)
+    yield from (value for name, value in ast.iter_fields(node) if name in kept or name not in IGNORED_FIELDS)
+    yield from constraints(node)
 
 
 def statements(scope: ast.Module | Function) -> list[Statement]:
@@ -100,7 +104,7 @@ def _has_fields(node: Clause, around_it: bool) -> bool:
 def _does_nothing(node: Clause, has_fields: bool) -> bool:
     if isinstance(node, ast.AnnAssign):
         return node.value is None and not has_fields
-    return isinstance(node, ast.Pass) or (isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant))
+    return isinstance(node, ast.Pass) or is_prose(node)
 
 
 @dataclass(frozen=True)

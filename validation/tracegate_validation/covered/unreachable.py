@@ -3,38 +3,23 @@
 import ast
 
 from tracegate_validation.definitions import Definition
+from tracegate_validation.mutation.declarations import is_interface
+from tracegate_validation.mutation.outline import Outline
+from tracegate_validation.syntax import is_unimplemented, last_name
 
 
 def unreachable_lines(definition: Definition) -> set[int]:
     node = definition.node
-    if _is_interface(definition) and all(_is_stub(statement.node) for statement in definition.body):
+    is_stub = all(is_unimplemented(statement.node) for statement in definition.body)
+    if is_stub and is_interface(Outline(definition.source), node):
         return set(range(node.body[0].lineno, (node.end_lineno or node.lineno) + 1))
     return {line for statement in definition.body if _never_runs(statement.node) for line in statement.lines}
-
-
-def _is_interface(definition: Definition) -> bool:
-    """An abstract method, or a protocol's."""
-    bases = [base for owner in definition.parents[-1:] for base in getattr(owner, "bases", ())]
-    return "abstractmethod" in map(_name, definition.node.decorator_list) or "Protocol" in map(_name, bases)
-
-
-def _is_stub(node: ast.AST) -> bool:
-    return isinstance(node, ast.Raise) and _name(node.exc) == "NotImplementedError"
 
 
 def _never_runs(node: ast.AST) -> bool:
     match node:
         case ast.match_case(body=[only], guard=None):
             return _never_runs(only)
-        case ast.Expr(value=ast.Call(args=[ast.Name() | ast.Attribute()]) as call):
-            return _name(call) == "assert_never"
+        case ast.Expr(value=ast.Call(func=function, args=[ast.Name() | ast.Attribute()])):
+            return last_name(function) == "assert_never"
     return False
-
-
-def _name(node: ast.AST | None) -> str:
-    match node:
-        case ast.Name(id=name) | ast.Attribute(attr=name):
-            return name
-        case ast.Call(func=inner) | ast.Subscript(value=inner):
-            return _name(inner)
-    return ""

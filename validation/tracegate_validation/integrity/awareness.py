@@ -5,9 +5,10 @@ import re
 from collections.abc import Iterator, Mapping
 
 from tracegate_validation.definitions import definitions
-from tracegate_validation.integrity.modules import last_name, string_constants, string_of
+from tracegate_validation.integrity.modules import string_constants, string_of
 from tracegate_validation.source import Source
 from tracegate_validation.statements import Clause, head_parts, statements
+from tracegate_validation.syntax import last_name
 
 # Where a program can learn who is running it.
 SURROUNDINGS = frozenset({"environ", "environb", "getenv", "modules", "argv", "orig_argv", "__main__"})

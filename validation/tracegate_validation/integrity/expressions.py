@@ -8,11 +8,11 @@ from itertools import pairwise
 
 from tracegate_validation.integrity import spellings
 from tracegate_validation.integrity.claims import claim_of, comparison, is_expectation, negation
-from tracegate_validation.integrity.modules import last_name
 from tracegate_validation.integrity.names import Names
 from tracegate_validation.integrity.patches import patches_by
 from tracegate_validation.integrity.terms import NONE, Term, call, const, elements, item, unordered
 from tracegate_validation.integrity.trace import Closure, Frame
+from tracegate_validation.syntax import last_name
 
 MAX_CALL_DEPTH = 8
 TRANSPARENT_DECORATORS = frozenset(

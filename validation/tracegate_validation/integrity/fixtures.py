@@ -4,9 +4,10 @@ import ast
 import re
 from collections.abc import Iterator, Sequence
 
-from tracegate_validation.integrity.modules import Definition, Module, conftests_above, flattened, is_prose, last_name
+from tracegate_validation.integrity.modules import Definition, Module, conftests_above, flattened
 from tracegate_validation.integrity.names import Side
 from tracegate_validation.statements import Function
+from tracegate_validation.syntax import is_prose, last_name
 
 ACTS_AT_IMPORT = re.compile(
     r"skip|assert|patch|setattr|sys\.modules|globals\(|^\s*([\w.]+\.\w+ *=|\w+\(\)$)", re.I | re.M

@@ -6,16 +6,10 @@ import sys
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 
-from tracegate_validation.integrity.modules import (
-    Modules,
-    last_name,
-    module_name,
-    place_of,
-    string_constants,
-    string_of,
-)
+from tracegate_validation.integrity.modules import Modules, module_name, place_of, string_constants, string_of
 from tracegate_validation.source import Source
 from tracegate_validation.statements import BLOCKS
+from tracegate_validation.syntax import last_name
 
 IMPORTERS = frozenset({"import_module", "__import__", "run_module"})
 # A dotted name, the number of dots before it, and its line.

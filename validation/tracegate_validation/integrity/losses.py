@@ -11,13 +11,13 @@ from typing import NamedTuple
 
 from tracegate_validation.integrity.cases import Case
 from tracegate_validation.integrity.inputs import differs_only_in_input
-from tracegate_validation.integrity.modules import is_prose
 from tracegate_validation.integrity.patches import replaces_any
 from tracegate_validation.integrity.product import Product
 from tracegate_validation.integrity.terms import Term, within
 from tracegate_validation.integrity.tightening import implied
 from tracegate_validation.integrity.trace import NEVER, Check, State
 from tracegate_validation.statements import form
+from tracegate_validation.syntax import is_prose
 
 NAME_OR_KEYWORD = re.compile(r"\w+=?")
 # A place in the new tests, and the old claim and conditions that it stands for.

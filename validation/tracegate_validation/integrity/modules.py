@@ -12,6 +12,7 @@ from tracegate_validation.definitions import definitions, first_line
 from tracegate_validation.pytest_settings import upwards
 from tracegate_validation.source import Source
 from tracegate_validation.statements import BLOCKS, Function
+from tracegate_validation.syntax import last_name
 from tracegate_validation.trees import Tree
 
 WORD = re.compile(r"\w+")
@@ -26,11 +27,6 @@ def words(text: str) -> set[str]:
 def conftests_above(path: str) -> list[str]:
     """Where pytest would look for the file's conftest.py, nearest first."""
     return [posixpath.join(folder, "conftest.py") for folder in upwards(posixpath.dirname(path))]
-
-
-def last_name(node: ast.AST) -> str:
-    """`c` for `a.b.c`, and nothing for what is no name."""
-    return node.id if isinstance(node, ast.Name) else node.attr if isinstance(node, ast.Attribute) else ""
 
 
 def parameter_names(node: Function) -> list[str]:
@@ -69,11 +65,6 @@ def symbol_at(source: Source, line: int) -> str:
         if first_line(definition.node) <= line <= (definition.node.end_lineno or 0):
             return definition.id
     return f"{source.path}::<module>"
-
-
-def is_prose(node: ast.AST) -> bool:
-    """Whether the statement is a docstring, or another constant on its own."""
-    return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
 
 
 def flattened(body: Sequence[ast.AST]) -> Iterator[ast.AST]:

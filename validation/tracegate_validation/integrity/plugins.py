@@ -10,9 +10,10 @@ from contextlib import suppress
 
 from tracegate_contracts.evidence import HarnessEdit
 from tracegate_validation.integrity.display import difference
-from tracegate_validation.integrity.modules import Module, bound_by, flattened, is_prose, module_name
+from tracegate_validation.integrity.modules import Module, bound_by, flattened, module_name
 from tracegate_validation.integrity.sides import Sides, text_of
 from tracegate_validation.statements import Function, form
+from tracegate_validation.syntax import is_prose
 from tracegate_validation.trees import Tree
 
 HOOK = re.compile(r"pytest_\w+|collect_ignore(_glob)?")

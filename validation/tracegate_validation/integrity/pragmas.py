@@ -9,14 +9,15 @@ from tracegate_contracts.evidence import HarnessEdit, Mutant
 from tracegate_validation.changed_code import ChangedCode
 from tracegate_validation.definitions import first_line
 from tracegate_validation.integrity.display import excerpt
-from tracegate_validation.integrity.modules import Definition, bound_by, is_prose, symbol_at
+from tracegate_validation.integrity.modules import Definition, bound_by, symbol_at
 from tracegate_validation.integrity.sides import Sides
 from tracegate_validation.mutation.declarations import is_interface
-from tracegate_validation.mutation.outline import Outline, is_constant
+from tracegate_validation.mutation.outline import Outline
 from tracegate_validation.mutation.pragmas import PRAGMA
 from tracegate_validation.source import Source
 from tracegate_validation.statements import Clause, form, head_lines
 from tracegate_validation.symbols import ChangedSymbol
+from tracegate_validation.syntax import is_constant, is_prose
 from tracegate_validation.waivers import WAIVER, Comment, comments
 
 COVERAGE, BRANCH, MUTATION = "no cover", "no branch", "no mutate"

@@ -6,9 +6,10 @@ import re
 from collections.abc import Iterator, Mapping
 from itertools import pairwise
 
-from tracegate_validation.integrity.modules import bound_by, last_name, string_of, words
+from tracegate_validation.integrity.modules import bound_by, string_of, words
 from tracegate_validation.source import Source
 from tracegate_validation.statements import Function, form
+from tracegate_validation.syntax import last_name
 
 # For each comparison, the answer that satisfies an assertion.
 AGREEABLE = {"__eq__": True, "__ne__": False, "__contains__": True}

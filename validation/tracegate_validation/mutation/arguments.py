@@ -3,8 +3,9 @@
 import ast
 
 from tracegate_validation.mutation.edit import Edit
-from tracegate_validation.mutation.outline import Outline, defaults, is_constant, last_name
+from tracegate_validation.mutation.outline import Outline, defaults
 from tracegate_validation.statements import form
+from tracegate_validation.syntax import is_constant, last_name
 
 UTF_8 = ("utf-8", "utf8", "UTF-8", "UTF8", "utf_8")
 # By function (a leading dot for a method of anything), then by position or keyword.

@@ -5,7 +5,8 @@ import re
 
 from tracegate_validation.mutation.arguments import names_of
 from tracegate_validation.mutation.edit import Edit
-from tracegate_validation.mutation.outline import Outline, last_name
+from tracegate_validation.mutation.outline import Outline
+from tracegate_validation.syntax import last_name
 
 # Where each takes a name that it reads in any case.
 CASELESS: dict[str, tuple[str | int, ...]] = {

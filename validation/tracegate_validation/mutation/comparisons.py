@@ -4,7 +4,8 @@ import ast
 import warnings
 
 from tracegate_validation.mutation.edit import Edit
-from tracegate_validation.mutation.outline import Outline, last_name
+from tracegate_validation.mutation.outline import Outline
+from tracegate_validation.syntax import last_name
 
 NORMALISING = frozenset({"lower", "upper", "casefold", "strip"})
 FALLBACKS = frozenset({("get", 1), ("getenv", 1), ("getenv", "default")})

@@ -3,9 +3,11 @@
 import ast
 import re
 
+from tracegate_validation.constraints import is_constraint
 from tracegate_validation.mutation.edit import Edit
-from tracegate_validation.mutation.outline import Outline, is_constant, last_name, targets
+from tracegate_validation.mutation.outline import Outline, targets
 from tracegate_validation.statements import Function
+from tracegate_validation.syntax import is_constant, last_name
 
 TYPING = ("typing.", "typing_extensions.", "collections.abc.")
 TYPE_MAKERS = frozenset(
@@ -21,7 +23,18 @@ VERSION_NAME = re.compile(r"_*version(_info|_tuple|_string)?", re.IGNORECASE)
 PLATFORM = re.compile(r"sys\.(version_info|platform|implementation|hexversion).*|os\.name|platform\.\w+|__name__")
 
 
-def is_annotation(outline: Outline, node: ast.AST) -> bool:
+def is_only_annotation(outline: Outline, edit: Edit) -> bool:
+    return _is_annotation(outline, edit.node) and not _constrains(outline, edit.node)
+
+
+def _constrains(outline: Outline, node: ast.AST) -> bool:
+    """Python never evaluates the annotation of a local variable."""
+    statement = outline.statement(node)
+    is_local = isinstance(statement, ast.AnnAssign) and isinstance(outline.scope(statement), Function)
+    return not is_local and any(map(is_constraint, (node, *outline.ancestors(node))))
+
+
+def _is_annotation(outline: Outline, node: ast.AST) -> bool:
     for parent in outline.ancestors(node):
         if node in (getattr(parent, "annotation", None), getattr(parent, "returns", None)):
             return True
@@ -32,7 +45,10 @@ def is_annotation(outline: Outline, node: ast.AST) -> bool:
 
 
 def is_typing(outline: Outline, node: ast.AST) -> bool:
-    return any(_is_for_checkers(outline, each) for each in (node, *outline.ancestors(node)))
+    around = (node, *outline.ancestors(node))
+    if any(_is_for_checkers(outline, each) for each in around):
+        return True
+    return any(_declares_alias(outline, each) for each in around) and not _constrains(outline, node)
 
 
 def _typing_name(outline: Outline, node: ast.AST) -> str:
@@ -67,10 +83,17 @@ def _declares_type(outline: Outline, node: ast.AST) -> bool:
             return _typing_name(outline, function) in TYPE_MAKERS
         case ast.FunctionDef() | ast.AsyncFunctionDef():
             return any(_typing_name(outline, each) == "overload" for each in node.decorator_list)
+        case ast.Assign(targets=[ast.Name(id="TYPE_CHECKING")], value=value):
+            return is_constant(value, False)
+    return False
+
+
+def _declares_alias(outline: Outline, node: ast.AST) -> bool:
+    match node:
         case ast.AnnAssign(annotation=annotation) if "TypeAlias" in ast.unparse(annotation):
             return True
         case ast.Assign(targets=[ast.Name() as name], value=value):
-            return (name.id == "TYPE_CHECKING" and is_constant(value, False)) or _is_alias(outline, name, value)
+            return _is_alias(outline, name, value)
     return False
 
 
@@ -79,7 +102,7 @@ def _is_alias(outline: Outline, name: ast.Name, value: ast.expr) -> bool:
     if not (TYPE_NAME.fullmatch(name.id) and _is_type(outline, value)):
         return False
     reads = outline.reads(name)
-    used_as_type = all(is_annotation(outline, each) or _is_type_argument(outline, each) for each in reads)
+    used_as_type = all(_is_annotation(outline, each) or _is_type_argument(outline, each) for each in reads)
     return used_as_type and (bool(reads) or not isinstance(value, ast.Name | ast.Attribute))
 
 

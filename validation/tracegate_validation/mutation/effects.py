@@ -4,8 +4,9 @@ import ast
 import re
 from collections.abc import Iterator
 
-from tracegate_validation.mutation.outline import Outline, last_name
+from tracegate_validation.mutation.outline import Outline
 from tracegate_validation.statements import Function
+from tracegate_validation.syntax import last_name
 
 PURE_BUILTINS = frozenset(
     """abs all any ascii bin bool bytes callable chr dict dir divmod enumerate filter float format frozenset getattr

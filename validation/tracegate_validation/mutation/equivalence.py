@@ -7,8 +7,9 @@ from functools import partial
 from itertools import dropwhile
 
 from tracegate_validation.mutation.edit import Edit
-from tracegate_validation.mutation.outline import Outline, is_constant, last_name, targets
+from tracegate_validation.mutation.outline import Outline, targets
 from tracegate_validation.statements import Function, form
+from tracegate_validation.syntax import is_constant, last_name
 
 LITERAL = (ast.Constant, ast.BinOp, ast.UnaryOp, ast.operator, ast.unaryop)
 LOOPS = (ast.For, ast.AsyncFor, ast.While)

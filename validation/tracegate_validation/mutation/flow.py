@@ -6,8 +6,9 @@ from collections.abc import Iterable
 from tracegate_validation.mutation import messages
 from tracegate_validation.mutation.effects import Effects
 from tracegate_validation.mutation.loggers import is_log_call, makes_logger
-from tracegate_validation.mutation.outline import Outline, defaults, last_name, targets
+from tracegate_validation.mutation.outline import Outline, defaults, targets
 from tracegate_validation.statements import Function
+from tracegate_validation.syntax import last_name
 
 LOGGING = "logging"
 # What a variable's own update (`text = text + more`) gives: it counts neither way.

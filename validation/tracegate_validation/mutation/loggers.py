@@ -3,7 +3,8 @@
 import ast
 import re
 
-from tracegate_validation.mutation.outline import Outline, is_constant, last_name
+from tracegate_validation.mutation.outline import Outline
+from tracegate_validation.syntax import is_constant, last_name
 
 LIBRARIES = frozenset({"logging", "structlog", "loguru"})
 LEVELS = frozenset({"debug", "info", "warning", "warn", "error", "exception", "critical", "fatal", "log", "trace"})

@@ -5,9 +5,11 @@ import builtins
 import re
 from collections.abc import Iterator
 
+from tracegate_validation.constraints import is_constraint
 from tracegate_validation.mutation.effects import TRANSLATIONS
-from tracegate_validation.mutation.outline import Outline, last_name
+from tracegate_validation.mutation.outline import Outline
 from tracegate_validation.statements import Function
+from tracegate_validation.syntax import last_name
 
 WORDING = "error wording"
 MESSAGE_NAME = re.compile(r"(\w*_)?(msg|message|hint|detail|explanation)s?|reason|text", re.IGNORECASE)
@@ -19,12 +21,12 @@ EXITS = frozenset({"sys.exit", "SystemExit", "exit"})
 WARNINGS = frozenset({"warnings.warn", "warnings.warn_explicit", "warnings.deprecated", "typing_extensions.deprecated"})
 KNOWN_TO_RAISE = re.compile(r"(self|ctx|context)\.fail|(\w+\.)?\w*parser\.error|(flask\.|werkzeug\.exceptions\.)abort")
 HELP_KEYWORDS = frozenset({"help", "help_text", "short_help", "epilog", "metavar"})
-DOCUMENTED = frozenset({"ArgumentParser", "add_parser", "add_subparsers", "add_argument_group", "Field", "property"})
+DOCUMENTING = frozenset({"description", "usage", "doc", "title", "example", "examples"})
+DOCUMENTED = frozenset({"ArgumentParser", "add_parser", "add_subparsers", "add_argument_group", "property"})
 ONLY_SHOWN = {
     "argparse.ArgumentParser": ("prog", "formatter_class"),
     "click.option": ("show_default",),
     "typer.Option": ("show_default",),
-    "pydantic.Field": ("examples",),
     "threading.Thread": ("name",),
 }
 TEXT_METHODS = frozenset({"format", "format_map", "join", "strip", "rstrip", "lstrip", "capitalize", "replace"})
@@ -57,7 +59,7 @@ def _documents(outline: Outline, call: ast.Call, slot: str | int) -> bool:
     name = last_name(call.func)
     if slot in HELP_KEYWORDS:
         return name != "dict" and not outline.callee(call)
-    return slot in {"description", "usage", "doc", "title"} and name in DOCUMENTED
+    return slot in DOCUMENTING and (name in DOCUMENTED or is_constraint(call))
 
 
 def _is_foreign_warning_helper(outline: Outline, call: ast.Call) -> bool:

@@ -9,6 +9,7 @@ from itertools import filterfalse
 
 from tracegate_validation.source import Source
 from tracegate_validation.statements import Function
+from tracegate_validation.syntax import last_name
 
 Scope = Function | ast.Lambda | ast.ClassDef | ast.Module
 
@@ -22,16 +23,6 @@ class Variable(typing.NamedTuple):
     @classmethod
     def of(cls, home: Scope | None, mentions: list[ast.AST]) -> typing.Self:
         return cls(home, list(filter(_binds, mentions)), list(filterfalse(_binds, mentions)))
-
-
-def last_name(node: ast.AST | None) -> str:
-    """`c` for `a.b.c` and for `c`; empty for any other node."""
-    return node.attr if isinstance(node, ast.Attribute) else node.id if isinstance(node, ast.Name) else ""
-
-
-def is_constant(node: ast.AST | None, *values: object) -> bool:
-    """Unlike `==`, it tells 0 from False."""
-    return isinstance(node, ast.Constant) and any(type(v) is type(node.value) and v == node.value for v in values)
 
 
 def targets(node: ast.AST | None) -> list[ast.expr]:

@@ -6,11 +6,12 @@ from collections.abc import Callable
 from tracegate_validation.mutation import arguments, caseless, comparisons, declarations, equivalence, messages
 from tracegate_validation.mutation.edit import Edit
 from tracegate_validation.mutation.flow import Flow
-from tracegate_validation.mutation.outline import Outline, is_constant, last_name
+from tracegate_validation.mutation.outline import Outline
 from tracegate_validation.statements import Function, statements
+from tracegate_validation.syntax import is_constant, is_unimplemented
 
 RULES: tuple[tuple[str, Callable[[Outline, Edit], bool]], ...] = (
-    ("annotation", lambda outline, edit: declarations.is_annotation(outline, edit.node)),
+    ("annotation", declarations.is_only_annotation),
     ("typing", lambda outline, edit: declarations.is_typing(outline, edit.subject)),
     ("metadata", declarations.is_metadata),
     ("platform check", declarations.is_platform_check),
@@ -55,7 +56,7 @@ class Rules:
 
     def _is_trivial(self, function: Function) -> bool:
         body = self._substance(function)
-        return not body or (len(statements(function)) == 1 and _is_abstract(body[0]))
+        return not body or (len(statements(function)) == 1 and is_unimplemented(body[0]))
 
     def _is_default_of_declaration(self, node: ast.AST) -> bool:
         """An implementation has defaults of its own, so those of a protocol or an abstract method reach no code."""
@@ -101,9 +102,3 @@ class Rules:
 
 def _has_arguments(node: ast.AST) -> bool:
     return isinstance(node, ast.Call) and bool(node.args or node.keywords)
-
-
-def _is_abstract(statement: ast.stmt) -> bool:
-    if not isinstance(statement, ast.Raise):
-        return False
-    return last_name(getattr(statement.exc, "func", statement.exc)) == "NotImplementedError"

@@ -1,5 +1,6 @@
 """Tracing on Python 3.12 and later, where events can be asked for in single code objects."""
 
+import ast
 import sys
 from types import CodeType
 from typing import Any
@@ -35,6 +36,15 @@ class MonitoringTracer(Tracer):
             for code, _ in self._codes.values():
                 self._monitoring.set_local_events(self._tool, code, self._local_events * on)
 
+    def prepare(self, source: bytes, path: str) -> bytes | ast.Module:
+        """From Python 3.14 a field without a value runs no code. To a gate on an older Python it is a statement."""
+        if sys.version_info < (3, 14):
+            return source
+        tree = ast.parse(source, path)
+        for owner in [node for node in ast.walk(tree) if isinstance(node, ast.ClassDef)]:
+            owner.body = [each for statement in owner.body for each in _with_a_line_event(statement)]
+        return tree
+
     def watch(self, code: CodeType, prepared: bool) -> None:
         for inner in nested_codes(code):
             if (index := self.targets.traced(inner)) is not None:
@@ -54,3 +64,8 @@ class MonitoringTracer(Tracer):
     def _leave(self, code: CodeType, offset: int, value: object) -> None:
         if id(code) in self._codes and (last := self._last.pop(id(sys._getframe(1)), None)):
             self.arcs.add((self._codes[id(code)][1], last, -code.co_firstlineno))
+
+
+def _with_a_line_event(statement: ast.stmt) -> list[ast.stmt]:
+    is_bare = isinstance(statement, ast.AnnAssign) and statement.value is None
+    return [ast.copy_location(ast.Pass(), statement), statement] if is_bare else [statement]

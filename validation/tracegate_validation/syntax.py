@@ -1,0 +1,23 @@
+"""Small questions about a node of a syntax tree."""
+
+import ast
+
+
+def last_name(node: ast.AST | None) -> str:
+    """`c` for `a.b.c` and for `c`; empty for any other node."""
+    return node.attr if isinstance(node, ast.Attribute) else node.id if isinstance(node, ast.Name) else ""
+
+
+def is_constant(node: ast.AST | None, *values: object) -> bool:
+    """Unlike `==`, it tells 0 from False."""
+    return isinstance(node, ast.Constant) and any(type(v) is type(node.value) and v == node.value for v in values)
+
+
+def is_prose(node: ast.AST) -> bool:
+    """Whether the statement is a docstring, or another constant on its own."""
+    return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
+
+
+def is_unimplemented(statement: ast.AST) -> bool:
+    raised = getattr(statement, "exc", None)
+    return last_name(getattr(raised, "func", raised)) == "NotImplementedError"
