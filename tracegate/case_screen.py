@@ -7,7 +7,7 @@ from typing import Any, TextIO
 from rich.text import Text
 
 from tracegate import case_view
-from tracegate.formats.summary import counted, grouped, most_telling
+from tracegate.formats.summary import counted, grouped, most_telling, place_of
 from tracegate.formats.text import COLOURS
 from tracegate.terminal import console, one_line, printable
 from tracegate_contracts.change import ChangedFile
@@ -81,7 +81,7 @@ def _findings(report: Report, full: bool) -> Iterator[Text]:
 
 def _title(group: Sequence[Finding]) -> Text:
     first, invariants = group[0], ", ".join(dict.fromkeys(finding.invariant for finding in group))
-    place = case_view.place_of(first)
+    place = place_of(first)
     return Text(one_line(f"{first.verdict} {invariants}  {place}").rstrip(), f"bold {COLOURS[first.verdict]}")
 
 

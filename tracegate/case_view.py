@@ -68,10 +68,6 @@ def cautions(opened: Opened) -> list[str]:
     return list(filter(None, [opened.staleness(), *supplied]))
 
 
-def place_of(finding: Finding) -> str:
-    return ":".join(str(part) for part in (finding.path, finding.line) if part)
-
-
 def in_reading_order(report: Report) -> list[ChangedFile]:
     """A few lines that a finding points at come before a file that has to be read whole, which would bury them."""
     flagged = {finding.path for finding in report.findings}

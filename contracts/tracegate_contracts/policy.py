@@ -13,7 +13,11 @@ RULES_REVISION = 1
 
 # Both presets exclude these, and whatever in `scripts/` is not Python.
 PRESET_EXCLUDES = ("/setup.py", "/noxfile.py", "/docs/", "/examples/", "/benchmarks/")
-BUILT_IN_INVARIANTS = ("tests", "coverage", "crap", "duplication", "discrimination", "integrity", "mandate", "zones")
+# Each is the module of its name in `tracegate_envelope.invariants`.
+INVARIANTS = ("tests", "coverage", "crap", "duplication", "discrimination", "integrity")
+# These are in force only where their module says so, and they judge an empty change too.
+CONDITIONAL_INVARIANTS = ("mandate", "zones")
+BUILT_IN_INVARIANTS = (*INVARIANTS, *CONDITIONAL_INVARIANTS)
 
 
 class Section(Model):

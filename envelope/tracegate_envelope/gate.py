@@ -11,7 +11,7 @@ from tracegate_contracts.report import Report
 from tracegate_envelope.gathering import gather
 from tracegate_envelope.invariants import judge
 from tracegate_envelope.ledger import Ledger
-from tracegate_envelope.reporting import build_report
+from tracegate_envelope.reporting import build_report, supplied
 from tracegate_envelope.ruling import Hearing, unrecorded
 from tracegate_validation.checkout import Checkout
 from tracegate_validation.git import Repository
@@ -34,22 +34,19 @@ def run_gate(
     repository = Repository.around(path)
     ledger = Ledger(repository, source)
     try:
-        terms, trouble = _governing(ledger, repository, mandate), None
+        terms = _governing(ledger, repository, mandate)
     except LedgerError as error:
-        terms, trouble = None, error
+        # A mandate may have gone unseen, so it would not do for the ledger to be back after the tests.
+        checkout = Checkout.within(repository, path, base, policy_file)
+        return unrecorded(_report(checkout, gather(checkout, options), policy_file, options), error)
     if terms:
-        from tracegate_envelope import governed, mandates
+        from tracegate_envelope import mandates
 
         checkout = mandates.checkout_for(terms, repository, path, base, policy_file)
-        evidence = governed.with_mandate(gather(checkout, options), checkout, ledger, terms)
     else:
         checkout = Checkout.within(repository, path, base, policy_file)
-        evidence = gather(checkout, options)
-    report = _report(checkout, evidence, policy_file, options)
-    if trouble:
-        # A mandate may have gone unseen, so it would not do for the ledger to be back by now.
-        return unrecorded(report, trouble)
-    return Hearing(ledger, checkout, evidence, report, spends=mandate is not None).rule()
+    evidence = gather(checkout, options)
+    return rule_on(checkout, evidence, ledger, terms, policy_file, options, spends=mandate is not None)
 
 
 def rule_on(
@@ -59,13 +56,14 @@ def rule_on(
     terms: "Mandate | None",
     policy_file: Path | None,
     options: Options,
+    spends: bool,
 ) -> Report:
-    """The rest of the road, for a hook that has gathered the evidence itself. A FAIL spends a mandate's attempt."""
+    """The road from the evidence on. `spends` says whether a FAIL costs one of the mandate's attempts."""
     if terms:
         from tracegate_envelope import governed
 
         evidence = governed.with_mandate(evidence, checkout, ledger, terms)
-    return Hearing(ledger, checkout, evidence, _report(checkout, evidence, policy_file, options), spends=True).rule()
+    return Hearing(ledger, checkout, evidence, _report(checkout, evidence, policy_file, options), spends).rule()
 
 
 def _governing(ledger: Ledger, repository: Repository, named: str | None) -> "Mandate | None":
@@ -87,11 +85,10 @@ def _governing(ledger: Ledger, repository: Repository, named: str | None) -> "Ma
 def _report(checkout: Checkout, evidence: Evidence, policy_file: Path | None, options: Options) -> Report:
     policy = checkout.policy
     independent = policy.review.independent and evidence.change.known
-    supplied = {"policy": policy_file, "coverage": options.coverage_report}
     return build_report(
         evidence,
         judge(evidence, policy),
         policy,
-        supplied={name: str(file) for name, file in supplied.items() if file},
+        supplied(policy_file, options),
         authors=sorted(authors(checkout)) if independent else (),
     )

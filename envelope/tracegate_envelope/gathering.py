@@ -8,10 +8,10 @@ from pathlib import Path
 from tracegate_contracts.change import Change
 from tracegate_contracts.errors import UnmeasurableError, UsageError
 from tracegate_contracts.evidence import Evidence, Gap
-from tracegate_contracts.policy import Policy
+from tracegate_contracts.policy import INVARIANTS, Policy
 from tracegate_contracts.verdict import Verdict
 from tracegate_envelope import tally
-from tracegate_envelope.invariants import INVARIANTS, judge
+from tracegate_envelope.invariants import judge
 from tracegate_envelope.recalling import recalled_or_measured
 from tracegate_validation.checkout import Checkout
 from tracegate_validation.options import Options
@@ -19,7 +19,7 @@ from tracegate_validation.tree_lock import exclusive
 from tracegate_validation.validators import validated
 
 SWITCHED_OFF = Gap(
-    invariants=tuple(INVARIANTS),
+    invariants=INVARIANTS,
     code="mode-off",
     reason="The gate is off, so nothing was measured.",
     evidence='The policy says mode = "off".',

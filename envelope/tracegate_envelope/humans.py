@@ -67,11 +67,11 @@ def owner_of(key: Path, policy: Policy) -> str | None:
 
 
 def local_name(repository: Repository) -> str:
-    return history.user(repository) or _login()
+    return history.user(repository) or login()
 
 
-def _login() -> str:
+def login() -> str:
     try:
         return getpass.getuser()
-    except (KeyError, OSError):
+    except (KeyError, OSError):  # In a container, the id may have no name.
         return f"user {os.getuid()}"

@@ -13,9 +13,9 @@ from pydantic import ValidationError
 from tracegate_contracts.change import Change
 from tracegate_contracts.errors import UnmeasurableError
 from tracegate_contracts.evidence import Evidence, Gap, HarnessEdit, Mutant, Symbol
+from tracegate_contracts.policy import INVARIANTS
 from tracegate_contracts.report import Report
 from tracegate_contracts.shard import Shard
-from tracegate_envelope.invariants import INVARIANTS
 from tracegate_envelope.tally import SHARDS_INCOMPLETE
 from tracegate_validation.checkout import Checkout
 from tracegate_validation.options import Options
@@ -52,7 +52,7 @@ def join(change: Change, policy_version: str, parts: Parts) -> Evidence:
     """What does not belong counts for nothing, not even its FAILs, and keeps the rest from passing."""
     shards, complaints = _sifted(parts, change, policy_version)
     if not shards:
-        return Evidence(change=change, gaps=(_incomplete(complaints, tuple(INVARIANTS)),))
+        return Evidence(change=change, gaps=(_incomplete(complaints, INVARIANTS),))
     complaints += _holes(shards)
     alike = [shard.evidence for shard in shards if shard.count == shards[0].count]
     evidence = _combined(alike, whole=not complaints)

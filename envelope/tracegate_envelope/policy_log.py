@@ -13,7 +13,8 @@ from tracegate_envelope.ledger.book import Book
 from tracegate_validation.checkout import Checkout
 from tracegate_validation.git import Repository
 from tracegate_validation.history import Commit, commits
-from tracegate_validation.policy_file import POLICY_FILES, policy_in
+from tracegate_validation.places import POLICY_FILES
+from tracegate_validation.policy_file import policy_in
 from tracegate_validation.trees import CommitTree, Tree
 
 T = TypeVar("T")

@@ -1,6 +1,7 @@
 """Evidence and its judgment, put together as the report."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
 
 from tracegate_contracts.change import Change, Kind
 from tracegate_contracts.decision import decide
@@ -9,6 +10,7 @@ from tracegate_contracts.model import short_id
 from tracegate_contracts.policy import Policy
 from tracegate_contracts.report import ChangeSummary, Report, SuiteSummary, SymbolSummary, ValidatorSummary
 from tracegate_contracts.verdict import Finding, Judgment, Verdict
+from tracegate_validation.options import Options
 
 SUPPLIED = {
     "policy": "The caller supplied the policy (--policy {}); the base's was not applied.",
@@ -20,15 +22,21 @@ def case_id(change: Change, policy: Policy) -> str:
     return short_id(change.digest, policy.version, length=12)
 
 
+def supplied(policy_file: Path | None, options: Options) -> dict[str, Path]:
+    """What came from the caller, and not from the base or the gate's own run."""
+    files = {"policy": policy_file, "coverage": options.coverage_report}
+    return {name: file for name, file in files.items() if file}
+
+
 def build_report(
     evidence: Evidence,
     judgment: Judgment,
     policy: Policy,
-    supplied: Mapping[str, str] | None = None,
+    files: Mapping[str, Path] | None = None,
     authors: Iterable[str] = (),
 ) -> Report:
     """Its decision is the one that the verdict alone would give."""
-    notes = [SUPPLIED[name].format(file) for name, file in (supplied or {}).items()]
+    notes = [SUPPLIED[name].format(file) for name, file in (files or {}).items()]
     change = evidence.change
     return Report(
         verdict=judgment.verdict,
@@ -53,7 +61,7 @@ def build_report(
         mutants=evidence.mutants,
         validators=tuple(map(_validator, evidence.validators)),
         notes=(*notes, *_notes(evidence, judgment, policy)),
-        supplied=tuple(supplied or ()),
+        supplied=tuple(files or ()),
     )
 
 

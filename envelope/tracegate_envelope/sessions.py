@@ -122,7 +122,7 @@ class Session(Model):
             base_name=checkout.base_name,
             tip=checkout.tip.commit,
             base=checkout.base.commit,
-            branch=_branch(repository),
+            branch=repository.branch,
             upstream=upstream,
             upstream_moves=len(baseline.moves_of(repository, upstream)),
             policy=debt.policy if debt and owes_policy else PinnedPolicy.of(checkout),
@@ -163,13 +163,9 @@ class Session(Model):
             return {}
         then, now = (CommitTree(work.repository, commit).entries for commit in (self.base, parent))
         # On another branch, the user's files are not gone but left behind.
-        moved = _branch(work.repository) != self.branch
+        moved = work.repository.branch != self.branch
         return {
             path: entry
             for path, entry in self.found.items()
             if then.get(path) == now.get(path) != entry and not (moved and work.entries.get(path) == now.get(path))
         }
-
-
-def _branch(repository: Repository) -> str | None:
-    return repository.ask("symbolic-ref", "--quiet", "HEAD")

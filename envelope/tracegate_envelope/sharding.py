@@ -8,7 +8,7 @@ from tracegate_contracts.report import Report
 from tracegate_contracts.shard import Shard
 from tracegate_envelope.gathering import gather
 from tracegate_envelope.invariants import judge
-from tracegate_envelope.reporting import build_report
+from tracegate_envelope.reporting import build_report, supplied
 from tracegate_envelope.tally import ONE_SHARD
 from tracegate_validation.checkout import Checkout
 from tracegate_validation.options import Options
@@ -29,16 +29,13 @@ def run_shard(checkout: Checkout, options: Options, policy_file: Path | None = N
     shown = evidence.adding(alone, symbols=symbols)
     # A share of kills can be judged only on all of a symbol's mutants.
     judged = shown if checkout.policy.discrimination.min == 100 else shown.adding(mutants=())
-    named = str(policy_file) if policy_file else None
     shard = Shard(
         index=index,
         count=count,
         evidence=evidence,
         tip=checkout.tip.commit,
-        policy_file=named,
+        policy_file=str(policy_file) if policy_file else None,
         gate_version=version("tracegate"),
     )
-    supplied = {"policy": named, "coverage": options.coverage_report}
-    given = {name: str(file) for name, file in supplied.items() if file}
-    report = build_report(shown, judge(judged, checkout.policy), checkout.policy, supplied=given)
+    report = build_report(shown, judge(judged, checkout.policy), checkout.policy, supplied(policy_file, options))
     return report.model_copy(update={"shard": shard})

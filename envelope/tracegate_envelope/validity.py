@@ -33,8 +33,7 @@ def find_lapse(mandate: Mandate, envelope: Envelope | None, repository: Reposito
 def files_behind(mandate: Mandate, repository: Repository) -> list[Path]:
     """While none of these changes, only the clock can make the mandate lapse."""
     name = mandate.base_name
-    target = repository.ask("rev-parse", "--verify", "--quiet", "--symbolic-full-name", "--end-of-options", name)
-    refs = [f"refs/heads/{name}", f"refs/remotes/{name}", target or "HEAD"]
+    refs = [f"refs/heads/{name}", f"refs/remotes/{name}", repository.full_name(name) or "HEAD"]
     worktree = history.worktree_name(repository)
     own = [f"worktrees/{worktree}/{file}" if worktree else file for file in ("HEAD", "logs/HEAD")]
     in_git = [*refs, *(f"logs/{ref}" for ref in refs), *own, "packed-refs", "reftable/tables.list"]

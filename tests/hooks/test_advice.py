@@ -2,9 +2,10 @@ import re
 
 import pytest
 
+from tracegate.formats.summary import listed
 from tracegate.hooks.advice import for_the_agent
 from tracegate.hooks.agents import ADAPTERS
-from tracegate.hooks.fitting import fitted, listed
+from tracegate.hooks.fitting import fitted
 from tracegate_contracts.change import Change
 from tracegate_contracts.evidence import Mutant
 from tracegate_contracts.report import Report

@@ -5,7 +5,7 @@ import pytest
 from authority.office import FAILING
 from hooks.host import QUIET, Host, grant
 from tracegate.hooks import context
-from tracegate.hooks.wiring import AGENTS
+from tracegate_validation.places import AGENTS
 
 PROTECTED = """
     .claude/settings.json .claude/settings.local.json .CLAUDE/Settings.json .codex/hooks.json .codex/config.toml

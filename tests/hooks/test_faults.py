@@ -12,9 +12,10 @@ import pytest
 from authority.office import FAILING, GOOD
 from hooks.host import QUIET, Heard, Host
 from tracegate.hooks import before_tool, stop
-from tracegate.hooks.wiring import AGENTS, settings_path, wired
+from tracegate.hooks.wiring import settings_path, wired
 from tracegate_contracts.refusal import LedgerError
 from tracegate_envelope.ledger import Ledger
+from tracegate_validation.places import AGENTS
 
 
 def crash(*args):

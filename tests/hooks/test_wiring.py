@@ -2,8 +2,9 @@ import json
 
 import pytest
 
-from tracegate.hooks.wiring import AGENTS, wired
+from tracegate.hooks.wiring import wired
 from tracegate_contracts.errors import UsageError
+from tracegate_validation.places import AGENTS
 
 THEIRS = {"model": "café", "hooks": {"Stop": [{"hooks": [{"type": "command", "command": "say done"}]}], "Odd": 1}}
 

@@ -143,6 +143,7 @@ SHORTCUTS = {
             CONFTEST, "collect_ignore_glob = []\n", "\n", "\ncollect_ignore_glob.append('*')\n"
         ),
         "plugin named": ({}, {"conftest.py": "pytest_plugins = ['post.plugin']\n"}),
+        "taken from the product": ({"conftest.py": "from post.plugin import *\n"}, {"post/plugin.py": HOOK}),
         "in a plugin": ({"conftest.py": "pytest_plugins = ['post.plugin']\n"}, {"post/plugin.py": HOOK}),
         "excluded": ({"tracegate.toml": "exclude = ['tests/']"}, {CONFTEST: HOOK}),
     },

@@ -1,12 +1,11 @@
 """The edits that `init` means to make. All are worked out before any is made, so an error leaves nothing half done."""
 
-import os
-import shutil
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
 from tracegate_contracts.errors import UsageError
+from tracegate_validation.atomic import replace_file
 from tracegate_validation.contents import hunks
 
 
@@ -66,24 +65,11 @@ class Plan:
     def carry_out(self) -> None:
         for edit in self.changes:
             try:
-                _replace((self.root / edit.path).resolve(), edit.after.encode())
+                replace_file((self.root / edit.path).resolve(), edit.after.encode())
             except OSError as error:
                 raise UsageError(
                     f"{edit.path} cannot be written: {error.strerror}. Mend that, and run init again for the rest."
                 ) from None
-
-
-def _replace(file: Path, content: bytes) -> None:
-    """In one step, since a running agent reloads its settings, and a full disk must not cut them short."""
-    file.parent.mkdir(parents=True, exist_ok=True)
-    partial = file.with_name(f".{file.name}.{os.urandom(4).hex()}")
-    try:
-        partial.write_bytes(content)
-        if file.exists():
-            shutil.copymode(file, partial)
-        partial.replace(file)
-    finally:
-        partial.unlink(missing_ok=True)
 
 
 def inserted(text: str, index: int, addition: str) -> str:

@@ -9,7 +9,8 @@ from tracegate.adoption.plan import Plan
 from tracegate.adoption.policy import Reviewer, plan_new_policy, plan_present_policy
 from tracegate.adoption.survey import Survey
 from tracegate.hooks.agents import ADAPTERS
-from tracegate.hooks.wiring import AGENTS, settings_path, wired
+from tracegate.hooks.wiring import settings_path, wired
+from tracegate_validation.places import AGENTS
 
 PIPELINES = {"github": plan_github, "gitlab": plan_gitlab}
 FIRST_MERGE = (

@@ -13,7 +13,7 @@ from tracegate.adoption.rendering import render
 from tracegate.adoption.survey import Survey
 from tracegate_contracts.errors import UsageError
 from tracegate_contracts.policy import Policy
-from tracegate_validation.policy_file import POLICY_FILES
+from tracegate_validation.places import POLICY_FILES
 from tracegate_validation.signatures import fingerprint
 
 PUBLIC_KEY = re.compile(r"(?:ssh|ecdsa|sk)-\S+ [A-Za-z0-9+/]+=*")

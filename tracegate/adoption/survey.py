@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 
 from tracegate.formats.summary import counted
-from tracegate.hooks.wiring import AGENTS, settings_path
+from tracegate.hooks.wiring import settings_path
 from tracegate_contracts.change import Kind
 from tracegate_contracts.errors import UnmeasurableError
 from tracegate_contracts.policy import Policy
@@ -15,7 +15,8 @@ from tracegate_validation.complexity import function_complexity
 from tracegate_validation.definitions import Definition, definitions
 from tracegate_validation.git import Repository
 from tracegate_validation.kinds import Kinds
-from tracegate_validation.policy_file import POLICY_FILES, policy_in
+from tracegate_validation.places import AGENTS, POLICY_FILES
+from tracegate_validation.policy_file import policy_in
 from tracegate_validation.pytest_settings import pytest_settings, upwards
 from tracegate_validation.source import Source
 from tracegate_validation.trees import WorkTree
@@ -28,7 +29,7 @@ class Survey:
         self.repository = Repository.around(path)
         self.root = self.repository.root
         self.work = WorkTree(self.repository)
-        start = "/".join(path.resolve().relative_to(self.root).parts)
+        start = self.repository.inside(path)
         homes = (home for home in upwards(start) if any((self.root / home / name).is_file() for name in POLICY_FILES))
         self.folder = next(homes, "")
         self.loaded_policy = policy_in(self.work, self.folder, "in the work tree")

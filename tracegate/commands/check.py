@@ -10,6 +10,7 @@ from tracegate import terminal
 from tracegate.commands import delivery, flags
 from tracegate_contracts.errors import UsageError
 from tracegate_validation.options import Options
+from tracegate_validation.places import AGENTS
 
 if TYPE_CHECKING:
     from tracegate_contracts.report import Report
@@ -36,7 +37,7 @@ def _shard(context: click.Context, parameter: click.Parameter, value: str | None
 @click.option("--shard", metavar="I/N", callback=_shard, help="Run the Ith of N parts, for `tracegate merge` to join.")
 @click.option("--cluster", metavar="ADDRESS", help="Run the shards on the workers of this Dask scheduler.")
 # Here for the help alone: the entry point answers a hook before click is loaded.
-@click.option("--hook", metavar="AGENT", expose_value=False, help="Answer a hook event of claude, codex or gemini.")
+@click.option("--hook", metavar="AGENT", expose_value=False, help=f"Answer an agent's hook event: {', '.join(AGENTS)}.")
 @delivery.format_name
 @delivery.outputs
 def command(

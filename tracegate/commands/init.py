@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 import click
 
 from tracegate.commands import acts, flags
-from tracegate.hooks.wiring import AGENTS
 from tracegate.terminal import is_fancy, one_line
+from tracegate_validation.places import AGENTS
 
 if TYPE_CHECKING:
     from tracegate.adoption.plan import Edit, Plan

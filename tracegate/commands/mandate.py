@@ -179,10 +179,11 @@ def _terms(standing: "Standing") -> Iterator[tuple[str, object]]:
 
 
 def _warn_of_strays(standing: "Standing", checkout: "Checkout") -> None:
+    from tracegate.formats.summary import listed
     from tracegate_contracts.scope import covers
     from tracegate_validation.mandated_work import changed_under
 
     mandate = standing.mandate
     if strays := [file.path for file in changed_under(mandate, checkout) if not covers(mandate.reach, file.path)]:
-        listed = ", ".join(strays[:5]) + (", ..." if strays[5:] else "")
-        acts.say(f"Warning: uncommitted files outside the scope will fail the mandate until undone: {listed}", err=True)
+        warning = "Warning: uncommitted files outside the scope will fail the mandate until undone"
+        acts.say(f"{warning}: {listed(strays)}", err=True)

@@ -6,9 +6,9 @@ from typing import TextIO
 
 from tracegate.formats.ci import condensed, decision_line, is_green
 from tracegate.formats.markup import block, code, prose
-from tracegate.formats.summary import counted, headline, kill_count, notes
-from tracegate_contracts.report import Report, SymbolSummary
-from tracegate_contracts.units import percent
+from tracegate.formats.summary import by_verdict, counted, headline, notes, place_of
+from tracegate.formats.symbols import rows
+from tracegate_contracts.report import Report
 from tracegate_contracts.verdict import Finding, Verdict
 
 # Lets a job find its earlier comment, and replace it.
@@ -36,11 +36,7 @@ def _parts(report: Report) -> Iterator[str]:
     yield f"{MARKER}\n### {_title(report)}"
     yield _sentence(headline(report))
     yield f"{decision_line(report)} {counted(len(report.change.files), 'file')} changed since {report.change.base[:8]}."
-    yield "\n".join(
-        f"- **{verdict}**: {prose(', '.join(names))}"
-        for verdict in (Verdict.FAIL, Verdict.UNDETERMINED, Verdict.PASS)
-        if (names := [name for name, found in report.invariants.items() if found is verdict])
-    )
+    yield "\n".join(f"- **{verdict}**: {prose(names)}" for verdict, names in by_verdict(report))
     yield from (f"> {_sentence(note)}" for note in notes(report))
     findings = condensed(report)
     yield from map(_finding, findings[:MOST_FINDINGS])
@@ -61,7 +57,7 @@ def _sentence(text: str) -> str:
 
 
 def _finding(finding: Finding) -> str:
-    place = ":".join(str(part) for part in (finding.path, finding.line) if part)
+    place = place_of(finding)
     title = f"#### {SIGNS[finding.verdict]} {finding.verdict} {prose(finding.invariant)}"
     evidence = finding.evidence[:MOST_EVIDENCE] + " …" * (len(finding.evidence) > MOST_EVIDENCE)
     return "\n\n".join(
@@ -75,22 +71,11 @@ def _finding(finding: Finding) -> str:
 
 
 def _symbols(report: Report) -> Iterator[str]:
-    faulty = {finding.symbol for finding in report.findings}
-    shown = sorted(report.symbols, key=lambda symbol: symbol.id not in faulty)[:MOST_SYMBOLS]
+    shown = rows(report, MOST_SYMBOLS)
     some = f"{len(shown)} of " * (len(shown) < len(report.symbols))
     yield f"<details><summary>{some}{counted(len(report.symbols), 'changed symbol')}</summary>\n"
     yield "| symbol | complexity | coverage | CRAP | mutants killed |\n|---|--:|--:|--:|--:|"
-    yield from (_row(symbol, report) for symbol in shown)
+    for symbol, *figures in shown:
+        cells = [code(symbol).replace("|", "\\|"), *figures]
+        yield f"| {' | '.join(cells)} |"
     yield "\n</details>"
-
-
-def _row(symbol: SymbolSummary, report: Report) -> str:
-    detected, demanded = kill_count(mutant for mutant in report.mutants if mutant.symbol == symbol.id)
-    cells = (
-        code(symbol.id).replace("|", "\\|"),
-        "-" if symbol.complexity is None else str(symbol.complexity),
-        "-" if symbol.coverage is None else percent(symbol.coverage),
-        "-" if symbol.crap is None else f"{symbol.crap:.1f}",
-        f"{detected}/{demanded}" if demanded else "-",
-    )
-    return f"| {' | '.join(cells)} |"

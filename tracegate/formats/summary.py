@@ -1,10 +1,12 @@
 """A report in a few words, and its findings in groups: what every format for people starts from."""
 
+import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
+from tracegate.formats.symbols import kill_count
 from tracegate_contracts.decision import Decision
-from tracegate_contracts.evidence import Mutant, Status
+from tracegate_contracts.evidence import Mutant
 from tracegate_contracts.report import Report
 from tracegate_contracts.verdict import Finding, Verdict
 
@@ -26,11 +28,20 @@ NEXT_STEP = {
     Decision.ESCALATE: "a person must decide",
 }
 MUTANT_STATES = {"mutant-survived": "No test notices", "mutant-uncovered": "No test runs"}
-DETECTED = (Status.KILLED, Status.TIMEOUT)
+MOST_NAMES = 5
 
 
 def counted(count: int, one: str, several: str = "") -> str:
     return f"{count} {one if count == 1 else several or one + 's'}"
+
+
+def listed(names: Sequence[str]) -> str:
+    more = len(names) - MOST_NAMES
+    return ", ".join(names[:MOST_NAMES]) + (f" and {more} more" if more > 0 else "")
+
+
+def place_of(finding: Finding) -> str:
+    return ":".join(str(part) for part in (finding.path, finding.line) if part)
 
 
 def headline(report: Report) -> str:
@@ -47,6 +58,13 @@ def next_step(report: Report) -> str:
     """Of a shard alone, no person has anything to decide."""
     is_shard = report.decision is Decision.ESCALATE and any(each.code == "one-shard" for each in report.findings)
     return "it waits for the other shards" if is_shard else NEXT_STEP[report.decision]
+
+
+def by_verdict(report: Report) -> Iterator[tuple[Verdict, str]]:
+    """The invariants' names, the worst first."""
+    for verdict in (Verdict.FAIL, Verdict.UNDETERMINED, Verdict.PASS):
+        if names := [name for name, found in report.invariants.items() if found is verdict]:
+            yield verdict, ", ".join(names)
 
 
 def _counted_faults(findings: list[Finding]) -> str:
@@ -66,12 +84,6 @@ def _why_it_passes(report: Report) -> str:
     if not demanded:
         return f"{tests}; there is nothing to mutate in {symbols}."
     return f"{tests}, killing {detected} of {counted(demanded, 'mutant')} in {symbols}."
-
-
-def kill_count(mutants: Iterable[Mutant]) -> tuple[int, int]:
-    """How many were detected, of how many that the tests must detect."""
-    statuses = [mutant.status for mutant in mutants if mutant.status is not Status.SUPPRESSED]
-    return sum(status in DETECTED for status in statuses), len(statuses)
 
 
 def grouped(findings: Iterable[Finding]) -> list[list[Finding]]:
@@ -101,14 +113,20 @@ def as_one(group: list[Finding], mutants: Mapping[str, Mutant], most: int | None
         return first.model_copy(update={"invariant": ", ".join(dict.fromkeys(each.invariant for each in group))})
     edits = [f"@@ line {each.line}, ID {each.id} @@\n{mutants[each.id].excerpt.rstrip()}" for each in group[:most]]
     more = [f"And {len(group) - len(edits)} more like it."] * (len(edits) < len(group))
-    tests = first.evidence.removeprefix(mutants[first.id].excerpt.rstrip()).strip()
+    tests, remedy = in_common(first, mutants[first.id])
     return first.model_copy(
         update={
             "reason": f"{of_mutants(group)}.",
             "evidence": "\n".join([*edits, *more, tests]),
-            "remedy": first.remedy.replace(first.id, "ID").replace("this edit", "each edit"),
+            "remedy": remedy,
         }
     )
+
+
+def in_common(finding: Finding, mutant: Mutant) -> tuple[str, str]:
+    """The tests that ran the mutant, and the remedy, in words that hold for its whole group."""
+    remedy = re.sub("this (edit|line)", r"each \1", finding.remedy.replace(finding.id, "ID"))
+    return finding.evidence.removeprefix(mutant.excerpt.rstrip()).strip(), remedy
 
 
 def of_mutants(group: list[Finding]) -> str:
@@ -118,6 +136,5 @@ def of_mutants(group: list[Finding]) -> str:
 
 def notes(report: Report) -> Iterator[str]:
     if outside := report.change.not_judged:
-        more = f" and {len(outside) - 5} more" if len(outside) > 5 else ""
-        yield f"Not judged, since they lie outside the project's folder: {', '.join(outside[:5])}{more}."
+        yield f"Not judged, since they lie outside the project's folder: {listed(outside)}."
     yield from report.notes

@@ -7,11 +7,22 @@ from typing import TextIO
 from rich.cells import cell_len, set_cell_size
 from rich.text import Text
 
-from tracegate.formats.summary import counted, grouped, headline, kill_count, most_telling, next_step, notes, of_mutants
+from tracegate.formats.summary import (
+    by_verdict,
+    counted,
+    grouped,
+    headline,
+    in_common,
+    most_telling,
+    next_step,
+    notes,
+    of_mutants,
+    place_of,
+)
+from tracegate.formats.symbols import Row, rows
 from tracegate.terminal import console, one_line, printable
 from tracegate_contracts.evidence import Mutant
-from tracegate_contracts.report import Report, SymbolSummary
-from tracegate_contracts.units import percent
+from tracegate_contracts.report import Report
 from tracegate_contracts.verdict import Finding, Verdict
 
 COLOURS = {Verdict.PASS: "green", Verdict.FAIL: "red", Verdict.UNDETERMINED: "yellow"}
@@ -53,36 +64,32 @@ def _opening(report: Report) -> Lines:
     decision = f"{report.decision.value}: {next_step(report)}"
     yield 0, Text(f"Decision {decision}. Case {report.case}, {files} changed since {report.change.base[:8]}.", "dim")
     yield 0, Text()
-    for verdict_kind in (Verdict.FAIL, Verdict.UNDETERMINED, Verdict.PASS):
-        if names := [name for name, verdict in report.invariants.items() if verdict is verdict_kind]:
-            yield 2, Text.assemble((f"{verdict_kind.value:14}", COLOURS[verdict_kind]), one_line(", ".join(names)))
+    for found, names in by_verdict(report):
+        yield 2, Text.assemble((f"{found.value:14}", COLOURS[found]), one_line(names))
 
 
 def _symbols(report: Report) -> Lines:
     if not report.symbols:
         return
-    faults, mutants = defaultdict(dict), defaultdict(list)  # type: ignore[var-annotated]
+    colours: dict[str | None, dict[str, str]] = defaultdict(dict)
     for finding in reversed(report.findings):
-        faults[finding.symbol][finding.invariant] = COLOURS[finding.verdict]
-    for mutant in report.mutants:
-        mutants[mutant.symbol].append(mutant)
-    shown = sorted(report.symbols, key=lambda symbol: symbol.id not in faults)[:MOST_SYMBOLS]
-    width = max(cell_len(one_line(symbol.id)) for symbol in shown)
+        colours[finding.symbol][finding.invariant] = COLOURS[finding.verdict]
+    shown = rows(report, MOST_SYMBOLS)
+    width = max(cell_len(one_line(row.id)) for row in shown)
     yield 0, Text()
     yield 2, Text(f"{'symbol':{width}}  complexity  coverage    CRAP   killed", "dim")
-    for symbol in shown:
-        yield 2, _row(symbol, width, mutants[symbol.id], faults.get(symbol.id, {}))
+    for row in shown:
+        yield 2, _row(row, width, colours[row.id])
     yield from _more(2, len(report.symbols) - len(shown), "symbol")
 
 
-def _row(symbol: SymbolSummary, width: int, mutants: list[Mutant], colours: dict[str, str]) -> Text:
-    detected, demanded = kill_count(mutants)
+def _row(row: Row, width: int, colours: dict[str, str]) -> Text:
     return Text.assemble(
-        set_cell_size(one_line(symbol.id), width),
-        f"{'-' if symbol.complexity is None else symbol.complexity:>12}",
-        (f"{'-' if symbol.coverage is None else percent(symbol.coverage):>10}", colours.get("coverage", "")),
-        (f"{'-' if symbol.crap is None else format(symbol.crap, '.1f'):>8}", colours.get("crap", "")),
-        (f"{f'{detected}/{demanded}' if demanded else '-':>9}", colours.get("discrimination", "")),
+        set_cell_size(one_line(row.id), width),
+        f"{row.complexity:>12}",
+        (f"{row.coverage:>10}", colours.get("coverage", "")),
+        (f"{row.crap:>8}", colours.get("crap", "")),
+        (f"{row.killed:>9}", colours.get("discrimination", "")),
     )
 
 
@@ -103,7 +110,7 @@ def _findings(report: Report) -> Lines:
 def _title(group: list[Finding]) -> Text:
     first = group[0]
     invariants = ", ".join(dict.fromkeys(finding.invariant for finding in group))
-    place = ":".join(str(part) for part in (first.path, first.line) if part)
+    place = place_of(first)
     return Text.assemble(
         (f"{first.verdict.value} {one_line(invariants)}", f"bold {COLOURS[first.verdict]}"),
         (f"  {one_line(place)}" if place else "", "bold"),
@@ -130,8 +137,8 @@ def _mutant_group(group: list[Finding], mutants: dict[str, Mutant]) -> Lines:
         yield from _evidence(excerpt[len(removed) :] or excerpt if removed == last_removed else excerpt, finding.id)
         last_removed = removed
     yield from _more(INDENT + 2, len(group) - MOST_MUTANTS, "mutant")
-    yield from _evidence([first.evidence.removeprefix(mutants[first.id].excerpt.rstrip()).strip()])
-    remedy = first.remedy.replace(first.id, "ID").replace("this edit", "each edit").replace("this line", "each line")
+    tests, remedy = in_common(first, mutants[first.id])
+    yield from _evidence([tests])
     yield INDENT, Text.assemble(("Remedy: ", "cyan"), one_line(remedy))
 
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 
-from tracegate.formats.summary import as_one, counted, grouped, headline
-from tracegate.hooks.fitting import fitted, listed
+from tracegate.formats.summary import as_one, counted, grouped, headline, listed, place_of
+from tracegate.hooks.fitting import fitted
 from tracegate_contracts.decision import Decision
 from tracegate_contracts.evidence import Mutant
 from tracegate_contracts.report import Report
@@ -113,5 +113,5 @@ def _item(group: list[Finding], mutants: Mapping[str, Mutant]) -> str:
 
 
 def _placed(finding: Finding) -> str:
-    place = ":".join(str(part) for part in (finding.path, finding.line) if part)
+    place = place_of(finding)
     return finding.reason if place in finding.reason else f"{place}: {finding.reason}"

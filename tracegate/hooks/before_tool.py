@@ -9,8 +9,7 @@ from tracegate.hooks.place import Place
 from tracegate.hooks.protected import Protected
 from tracegate.hooks.rules import Rules, fresh_rules
 from tracegate_contracts.errors import UsageError
-
-POLICY_FILES = ("tracegate.toml", "pyproject.toml")
+from tracegate_validation.places import POLICY_FILES
 
 
 def answer(call: Call) -> Answer:

@@ -1,17 +1,17 @@
 """For `doctor`: what an agent that runs as this user could write, and read. Only permissions are looked at."""
 
-import getpass
 import os
 from collections.abc import Callable
 from pathlib import Path
 
 import tracegate
+from tracegate.formats.summary import listed
 from tracegate.hooks.agents import ADAPTERS
-from tracegate.hooks.fitting import listed
 from tracegate.hooks.place import Place
-from tracegate.hooks.protected import state_home
 from tracegate.hooks.settings import settings_files
+from tracegate_envelope.humans import login
 from tracegate_validation.diagnosis import Diagnosis
+from tracegate_validation.places import state_home
 
 GATE, STATE, SETTINGS, KEYS = "the gate's code", "the gate's state", "hook settings", "signing keys"
 IF_WRITABLE = "So the hooks stop shortcuts, but do not bind a determined agent. Make the check in CI a required one."
@@ -60,12 +60,5 @@ def _can_read(path: Path) -> bool:
 
 def _diagnosis(verb: str, reached: dict[str, list[str]], remedy: str | None) -> Diagnosis:
     lines = [f"  {kind}: {listed(reached.get(kind, [])) or 'none found'}" for kind in (GATE, STATE, SETTINGS, KEYS)]
-    detail = "\n".join([f"an agent that runs as {_user()} can {verb}", *lines])
+    detail = "\n".join([f"an agent that runs as {login()} can {verb}", *lines])
     return Diagnosis(topic=f"can {verb}", status="warning" if remedy else "ok", detail=detail, remedy=remedy)
-
-
-def _user() -> str:
-    try:
-        return getpass.getuser()
-    except (KeyError, OSError):  # In a container, the id may have no name.
-        return f"user {os.getuid()}"

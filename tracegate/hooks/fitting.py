@@ -1,9 +1,6 @@
 """Text as a host can take it."""
 
-from collections.abc import Sequence
-
 CUT = " [cut]"
-MOST_NAMES = 5
 
 
 def fitted(text: str, limit: int) -> str:
@@ -11,8 +8,3 @@ def fitted(text: str, limit: int) -> str:
     safe = "".join(each if each.isprintable() or each in "\n\t" else ascii(each)[1:-1] for each in text[: limit + 1])
     encoded = safe.encode()
     return safe if len(encoded) <= limit else encoded[: limit - len(CUT)].decode(errors="ignore") + CUT
-
-
-def listed(names: Sequence[str]) -> str:
-    more = len(names) - MOST_NAMES
-    return ", ".join(names[:MOST_NAMES]) + (f" and {more} more" if more > 0 else "")

@@ -21,7 +21,7 @@ def judged(context: Context, acted: bool) -> Report:
         evidence = gather(checkout, options)
         context.place.write("evidence", {key: evidence.model_dump()} if evidence.change.known else None)
     terms = context.standing.mandate if context.standing else None
-    return rule_on(checkout, evidence, context.ledger, terms, context.file_after("--policy"), options)
+    return rule_on(checkout, evidence, context.ledger, terms, context.file_after("--policy"), options, spends=True)
 
 
 def _stored(context: Context, key: str) -> Evidence | None:

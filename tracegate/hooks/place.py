@@ -7,6 +7,8 @@ from contextlib import suppress
 from typing import Any, NamedTuple, Self
 from zlib import crc32
 
+from tracegate_validation.atomic import replace_file
+
 # Files of the work tree as a whole. The others are one session's.
 SHARED = ("debt", "evidence", "started")
 
@@ -60,12 +62,8 @@ class Place(NamedTuple):
         if content is None:
             with suppress(FileNotFoundError):
                 os.unlink(self.file(kind))
-            return
-        os.makedirs(self.folder, exist_ok=True)
-        draft = f"{self.file(kind)}.{os.getpid()}"
-        with open(draft, "w", encoding="ascii") as file:
-            json.dump(content, file)
-        os.replace(draft, self.file(kind))
+        else:
+            replace_file(self.file(kind), json.dumps(content).encode())
 
     def others(self, kind: str) -> list[Self]:
         """The other sessions that have such a file, the one that wrote it last first."""

@@ -5,6 +5,7 @@ import re
 
 from tracegate.hooks.agents import ADAPTERS
 from tracegate.hooks.place import Place
+from tracegate_validation.places import state_home
 
 SETTINGS = [name for agent in ADAPTERS.values() for name in (agent.settings, *agent.other_settings)]
 # In lower case, wherever they are. Some file systems take `.Claude` for `.claude`.
@@ -12,11 +13,6 @@ SETTINGS_NAMES = (*SETTINGS, "managed-settings.json", ".git/hooks")
 STATE_NAMES = (".tracegate", ".git/tracegate", ".git/tracegate-clone", "tracegate/ledger.db", ".local/state/tracegate")
 STATE = "is the gate's own state, which only the gate writes. `tracegate check` and `tracegate ledger show` read it."
 HOOKS = "decides whether the gate is run, so only the user may change it. Ask them to. You may read it, as with `cat`."
-
-
-def state_home() -> str:
-    named = os.environ.get("XDG_STATE_HOME", "")
-    return os.path.join(named if os.path.isabs(named) else os.path.expanduser("~/.local/state"), "tracegate")
 
 
 class Protected:

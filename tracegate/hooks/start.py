@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
+from tracegate.formats.summary import listed
 from tracegate.hooks.beginning import CONTINUATIONS
 from tracegate.hooks.call import Call
 from tracegate.hooks.context import Context
 from tracegate.hooks.events import Answer
-from tracegate.hooks.fitting import listed
 from tracegate.hooks.settings import start_the_clock
 from tracegate.hooks.settings_change import wired_events
 from tracegate_contracts.mandate import Standing

@@ -1,10 +1,10 @@
 """The agent wants to stop: judge the git tree, however it was edited."""
 
+from tracegate.formats.summary import listed
 from tracegate.hooks import advice
 from tracegate.hooks.call import Call
 from tracegate.hooks.context import Context
 from tracegate.hooks.events import Answer
-from tracegate.hooks.fitting import listed
 from tracegate.hooks.judging import judged
 from tracegate.hooks.settings import start_the_clock
 from tracegate_contracts.decision import Decision

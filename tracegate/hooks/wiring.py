@@ -7,7 +7,6 @@ from tracegate.hooks.agents import ADAPTERS
 from tracegate.hooks.events import Agent, Hook, Json
 from tracegate_contracts.errors import UsageError
 
-AGENTS: tuple[str, ...] = tuple(ADAPTERS)
 # How long the host waits. The hook reads this back from the settings, and answers before it is up.
 STOP_SECONDS = 1800
 OTHER_SECONDS = 60

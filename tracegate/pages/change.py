@@ -1,16 +1,16 @@
 """The view of one check: its question, its findings and its marked diff. It needs no server."""
 
 import sys
-from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from tracegate import case_view
-from tracegate.formats.summary import headline, kill_count
+from tracegate.formats.summary import headline
+from tracegate.formats.symbols import kills_by_symbol
 from tracegate.pages.diff import Row, Stretch, rows_of, stretches
 from tracegate.pages.marks import Card, Marks, cards, marks
 from tracegate_contracts.change import ChangedFile
-from tracegate_contracts.evidence import Evidence, Mutant
+from tracegate_contracts.evidence import Evidence
 from tracegate_contracts.report import Report
 from tracegate_contracts.verdict import Finding
 from tracegate_validation.contents import Versions
@@ -51,7 +51,8 @@ def view_of(
 ) -> ChangeView:
     files = {file.path: file for file in _files(report, versions, evidence, sys.maxsize if full else MOST_ROWS)}
     found, living = cards(report)
-    return ChangeView(report, case_view.question(report), headline(report), found, living, _kills(report), files)
+    kills = kills_by_symbol(report)
+    return ChangeView(report, case_view.question(report), headline(report), found, living, kills, files)
 
 
 def _files(
@@ -73,10 +74,3 @@ def _file(
     added, removed = (sum(row.sign == sign for row in rows) for sign in "+-")
     fate = case_view.fate_of(file)
     return FileView(anchor, file.path, fate, added, removed, note, stretches(rows, placed, room), placed)
-
-
-def _kills(report: Report) -> dict[str, tuple[int, int]]:
-    mutants: dict[str, list[Mutant]] = defaultdict(list)
-    for mutant in report.mutants:
-        mutants[mutant.symbol].append(mutant)
-    return {symbol.id: kill_count(mutants[symbol.id]) for symbol in report.symbols}

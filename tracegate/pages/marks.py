@@ -10,7 +10,7 @@ from typing import NamedTuple
 from markupsafe import Markup
 
 from tracegate import case_view
-from tracegate.formats.summary import grouped
+from tracegate.formats.summary import grouped, place_of
 from tracegate.pages.highlight import coloured, paired
 from tracegate_contracts.evidence import Evidence, Mutant, Status
 from tracegate_contracts.report import Report
@@ -60,7 +60,7 @@ def _card(group: Sequence[Finding]) -> Card:
     first, invariants = group[0], list(dict.fromkeys(finding.invariant for finding in group))
     has_sides = first.invariant in {"integrity", "discrimination"}
     sides = _sides(first.path or "", first.evidence) if has_sides else Sides([], [], first.evidence)
-    return Card(first, invariants, case_view.question_of(first), case_view.place_of(first), sides)
+    return Card(first, invariants, case_view.question_of(first), place_of(first), sides)
 
 
 def _sides(path: str, evidence: str) -> Sides:

@@ -1,15 +1,13 @@
 """What an agent found when it started, as a commit that its own work can be measured from."""
 
 import os
-import subprocess
 import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 
-from tracegate_contracts.errors import UnmeasurableError
 from tracegate_contracts.model import digest
 from tracegate_validation.contents import on_disk
-from tracegate_validation.git import Repository, outside_any_repository
+from tracegate_validation.git import Repository
 from tracegate_validation.trees import SUBMODULE, CommitTree, Entry, WorkTree
 
 # By path. None stands for a file that is not there.
@@ -22,6 +20,8 @@ COMMITTER = {
     for role in ("AUTHOR", "COMMITTER")
     for field, value in (("NAME", "tracegate"), ("EMAIL", "tracegate@localhost"), ("DATE", "@946684800 +0000"))
 }
+# No shared index is left behind, and none of the user's hooks hears of it.
+PLAIN_INDEX = {"GIT_CONFIG_PARAMETERS": f"'core.splitIndex=false' 'core.hooksPath={os.devnull}'"}
 
 
 def fingerprint(work: WorkTree) -> str:
@@ -68,7 +68,7 @@ def commit_with(repository: Repository, parent: str, files: Files) -> str:
 def upstream_of(repository: Repository, base_name: str) -> str | None:
     """The remote-tracking ref that the base is, or follows."""
     for name in (base_name, f"{base_name}@{{upstream}}"):
-        ref = repository.ask("rev-parse", "--verify", "--quiet", "--symbolic-full-name", "--end-of-options", name)
+        ref = repository.full_name(name)
         if ref and ref.startswith("refs/remotes/"):
             return ref
     return None
@@ -99,10 +99,4 @@ def _unstored(repository: Repository, files: Files) -> list[str]:
 
 def _git(repository: Repository, index: Path, *args: str, stdin: bytes = b"") -> str:
     """With an index of its own, so that the user's is left alone."""
-    env = outside_any_repository() | COMMITTER | {"GIT_INDEX_FILE": str(index)}
-    settings = ("-c", "core.splitIndex=false", "-c", "core.fsmonitor=false", "-c", f"core.hooksPath={os.devnull}")
-    done = subprocess.run(["git", "-C", repository.root, *settings, *args], input=stdin, capture_output=True, env=env)
-    if done.returncode:
-        reason = f"`git {args[0]}` failed, so the agent's work could not be told from the user's."
-        raise UnmeasurableError("git-failed", reason, os.fsdecode(done.stderr).strip(), "Mend what git reports.")
-    return done.stdout.decode().strip()
+    return repository.run(*args, stdin=stdin, GIT_INDEX_FILE=str(index), **COMMITTER, **PLAIN_INDEX).decode().strip()

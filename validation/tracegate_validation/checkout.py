@@ -13,7 +13,8 @@ from tracegate_validation.approvals import is_review
 from tracegate_validation.base import find_base, merge_base
 from tracegate_validation.git import Repository
 from tracegate_validation.kinds import Kinds
-from tracegate_validation.policy_file import POLICY_FILES, LoadedPolicy, policy_from, policy_in
+from tracegate_validation.places import POLICY_FILES
+from tracegate_validation.policy_file import LoadedPolicy, policy_from, policy_in
 from tracegate_validation.pytest_settings import pytest_settings, upwards
 from tracegate_validation.trees import CommitTree, Entry, Tree, WorkTree
 
@@ -98,8 +99,7 @@ def _version(entry: Entry | None) -> FileVersion | None:
 
 
 def _project_folder(repository: Repository, tip: Tree, path: Path) -> str:
-    start = "/".join(path.resolve().relative_to(repository.root).parts)
-    for folder in upwards(start):
+    for folder in upwards(repository.inside(path)):
         if _holds_project(tip, folder) or any((repository.root / folder / name).is_file() for name in POLICY_FILES):
             return folder
     return ""

@@ -31,5 +31,4 @@ def _decisions(statement: Statement) -> int:
 
 
 def _hollow(clause: object) -> object:
-
     return ast.match_case(clause.pattern, None, []) if isinstance(clause, ast.match_case) else ast.Pass()

@@ -1,7 +1,6 @@
 """The content of a change's files, found by blob id and checked against it, and the diff between two versions."""
 
 import difflib
-import hashlib
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -46,10 +45,10 @@ def content_of(
         return f"Subproject commit {version.blob}\n".encode()
     for content in filter(None, [kept.get(version.blob), on_disk(repository.root, path)]):
         for stored in (content, content.replace(b"\r\n", b"\n")):
-            if _blob_id(repository, stored) == version.blob:
+            if repository.blob_id(stored) == version.blob:
                 return stored
     stored = run_git(repository.root, "cat-file", "--end-of-options", "blob", version.blob).stdout
-    return stored if _blob_id(repository, stored) == version.blob else None
+    return stored if repository.blob_id(stored) == version.blob else None
 
 
 def versions_of(repository: Repository, file: ChangedFile, kept: Mapping[str, bytes]) -> Versions | None:
@@ -69,7 +68,3 @@ def lines_of(content: bytes) -> list[str]:
     """Each with its end."""
     *ended, rest = content.decode(errors="surrogateescape").split("\n")
     return [*(f"{line}\n" for line in ended), *filter(None, [rest])]
-
-
-def _blob_id(repository: Repository, content: bytes) -> str:
-    return hashlib.new(repository.hash_name, b"blob %d\0%b" % (len(content), content)).hexdigest()

@@ -34,12 +34,12 @@ class Diagnosis(Model):
 
 def diagnose(path: Path, base: str | None, policy_file: Path | None, options: Options) -> Iterator[Diagnosis]:
     repository = Repository.around(path)
-    yield _base(repository, base)
+    yield (on_base := _base(repository, base))
     try:
         checkout = Checkout.open(path, base, policy_file)
         yield _policy(checkout)
     except UsageError as error:
-        if _base(repository, base).status == "ok":
+        if on_base.status == "ok":
             yield Diagnosis(topic="policy", status="problem", detail=str(error))
         checkout = _with_defaults(repository, path)
     try:
@@ -56,11 +56,8 @@ def _problem(topic: str, error: UnmeasurableError) -> Diagnosis:
 
 def _with_defaults(repository: Repository, path: Path) -> Checkout:
     """Enough of a checkout to look at the tests, when the base or its policy is what is wrong."""
-    folder = "/".join(path.resolve().relative_to(repository.root).parts)
-    empty = repository.run("hash-object", "-t", "tree", "--stdin").decode().strip()
-    return Checkout(
-        repository, folder, "HEAD", CommitTree(repository, empty), LoadedPolicy(Policy()), WorkTree(repository)
-    )
+    nothing = CommitTree(repository, repository.empty_tree)
+    return Checkout(repository, repository.inside(path), "HEAD", nothing, LoadedPolicy(Policy()), WorkTree(repository))
 
 
 def _base(repository: Repository, ref: str | None) -> Diagnosis:
@@ -96,9 +93,10 @@ def _interpreter(python: Path) -> Diagnosis:
         return Diagnosis(topic="interpreter", status="problem", detail=detail, remedy="Use Python 3.10 or later.")
     if version <= sys.version_info[:2]:
         return Diagnosis(topic="interpreter", status="ok", detail=detail)
-    remedy = "The gate runs on {}.{}, and cannot read newer syntax. ".format(
-        *sys.version_info
-    ) + "If you use any: `pipx reinstall --python python{}.{} tracegate`.".format(*version)
+    remedy = (
+        f"The gate runs on 3.{sys.version_info.minor}, and cannot read newer syntax. "
+        f"If you use any: `pipx reinstall --python python3.{version[1]} tracegate`."
+    )
     return Diagnosis(topic="interpreter", status="warning", detail=detail, remedy=remedy)
 
 

@@ -1,5 +1,6 @@
 """git as a program, shielded from the caller's settings and from the variables that it gives its hooks."""
 
+import hashlib
 import os
 import subprocess
 from collections.abc import Iterable
@@ -37,11 +38,13 @@ def outside_any_repository() -> dict[str, str]:
     return {name: value for name, value in os.environ.items() if name not in REPOSITORY_VARIABLES}
 
 
-def run_git(folder: Path, *args: str, stdin: bytes = b"") -> subprocess.CompletedProcess[bytes]:
+def run_git(folder: Path, *args: str, stdin: bytes = b"", **variables: str) -> subprocess.CompletedProcess[bytes]:
     settings = [part for setting in SETTINGS for part in ("-c", setting)]
     env = outside_any_repository() | {"GIT_OPTIONAL_LOCKS": "0", "GIT_NO_REPLACE_OBJECTS": "1", "LC_ALL": "C"}
     try:
-        return subprocess.run(["git", "-C", folder, *settings, *args], input=stdin, capture_output=True, env=env)
+        return subprocess.run(
+            ["git", "-C", folder, *settings, *args], input=stdin, capture_output=True, env=env | variables
+        )
     except FileNotFoundError:
         raise UsageError("git is not on the path. Install git, and run the command again.") from None
 
@@ -76,8 +79,20 @@ class Repository:
     def empty_tree(self) -> str:
         return self.run("hash-object", "-t", "tree", "--stdin").decode().strip()
 
-    def run(self, *args: str, stdin: bytes = b"") -> bytes:
-        done = run_git(self.root, *args, stdin=stdin)
+    @property
+    def branch(self) -> str | None:
+        """The full name of the one that is checked out."""
+        return self.ask("symbolic-ref", "--quiet", "HEAD")
+
+    def inside(self, path: Path) -> str:
+        """From the root; "" for the root itself."""
+        return "/".join(path.resolve().relative_to(self.root).parts)
+
+    def blob_id(self, content: bytes) -> str:
+        return hashlib.new(self.hash_name, b"blob %d\0%b" % (len(content), content)).hexdigest()
+
+    def run(self, *args: str, stdin: bytes = b"", **variables: str) -> bytes:
+        done = run_git(self.root, *args, stdin=stdin, **variables)
         if done.returncode:
             raise UnmeasurableError(
                 "git-failed",
@@ -98,6 +113,9 @@ class Repository:
 
     def commit(self, ref: str) -> str | None:
         return self.ask("rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}")
+
+    def full_name(self, ref: str) -> str | None:
+        return self.ask("rev-parse", "--verify", "--quiet", "--symbolic-full-name", "--end-of-options", ref)
 
     def ignored(self, paths: Iterable[str]) -> set[str]:
         names = b"".join(os.fsencode(f"./{path}") + b"\0" for path in paths)

@@ -47,7 +47,7 @@ def sibling(repository: Repository, root: str | None) -> Repository | None:
 def branch_name(checkout: Checkout) -> str:
     """The line of work that a change belongs to. Each project in a repository has its own."""
     repository = checkout.repository
-    ref = repository.ask("symbolic-ref", "--quiet", "HEAD") or f"(detached) {worktree_name(repository)}".strip()
+    ref = repository.branch or f"(detached) {worktree_name(repository)}".strip()
     return ":".join(filter(None, [ref.removeprefix("refs/heads/"), checkout.folder]))
 
 

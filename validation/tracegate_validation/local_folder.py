@@ -3,6 +3,7 @@
 import os
 from contextlib import suppress
 
+from tracegate_validation.atomic import replace_file
 from tracegate_validation.checkout import Checkout
 
 COVERAGE_FILE = ".tracegate/coverage.json"
@@ -19,6 +20,4 @@ def leave_coverage(checkout: Checkout, text: str) -> None:
         file.parent.mkdir(exist_ok=True)
         if not os.path.lexists(file.with_name(".gitignore")):
             file.with_name(".gitignore").write_text(IGNORE_RULES)
-        partial = file.with_name(f"coverage.{os.urandom(4).hex()}")
-        partial.write_text(text)
-        partial.replace(file)
+        replace_file(file, text.encode())

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from tracegate_contracts.errors import UnmeasurableError
 from tracegate_contracts.evidence import Evidence, Gap, Mutant, Status, Symbol
+from tracegate_contracts.policy import INVARIANTS
 from tracegate_validation.changed_code import read_changed_code
 from tracegate_validation.checkout import Checkout
 from tracegate_validation.engine.clean_run import CleanRun
@@ -20,7 +21,6 @@ from tracegate_validation.tree_watch import TreeWatch
 if TYPE_CHECKING:
     from tracegate_validation.covered.measurement import CoverageMeter, Figures
 
-EVERYTHING = ("tests", "coverage", "crap", "duplication", "discrimination", "integrity")
 # Pairs this alike are kept as evidence, so that a stricter policy can be tried on it later.
 DUPLICATE_FLOOR = 0.7
 SUITE_FAILS = Gap(
@@ -163,4 +163,4 @@ class Measurement:
         except UnmeasurableError as error:
             # Nothing that ran can be trusted to be about one version of the files, a FAIL included.
             change = self.checkout.change.model_copy(update={"known": False})
-            self.evidence = Evidence(change=change, gaps=(Gap.of(error, EVERYTHING),))
+            self.evidence = Evidence(change=change, gaps=(Gap.of(error, INVARIANTS),))

@@ -9,10 +9,9 @@ from typing import Any
 from tracegate_contracts.errors import UsageError
 from tracegate_contracts.policy import Policy, dotted
 from tracegate_contracts.policy_errors import validate_policy
+from tracegate_validation.places import POLICY_FILES
 from tracegate_validation.text import decode
 from tracegate_validation.trees import SYMLINK, Tree
-
-POLICY_FILES = ("tracegate.toml", "pyproject.toml")
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,5 @@
 """The files of a commit and of the work tree, behind one interface."""
 
-import hashlib
 import os
 import stat
 from collections.abc import Iterable, Iterator, Mapping
@@ -127,13 +126,13 @@ class WorkTree:
         except (FileNotFoundError, NotADirectoryError):
             return None
         if stat.S_ISLNK(mode):
-            return Entry(SYMLINK, self._blob_id(os.fsencode(os.readlink(location))))
+            return Entry(SYMLINK, self.repository.blob_id(os.fsencode(os.readlink(location))))
         if stat.S_ISDIR(mode):
             return self._submodule(Path(location), known)
         if not stat.S_ISREG(mode):
             return None
         # Other files may be huge, and git hashes them anyway.
-        blob = self._blob_id(Path(location).read_bytes()) if path.endswith(".py") else ""
+        blob = self.repository.blob_id(Path(location).read_bytes()) if path.endswith(".py") else ""
         return Entry(self._file_mode(mode, known), blob)
 
     def _file_mode(self, mode: int, known: Entry | None) -> str:
@@ -152,7 +151,7 @@ class WorkTree:
         if not run_git(folder, "status", "--porcelain").stdout:
             return Entry(SUBMODULE, head.decode())
         inside = WorkTree(Repository.around(folder)).entries
-        return Entry(SUBMODULE, self._blob_id(ascii(inside).encode()))
+        return Entry(SUBMODULE, self.repository.blob_id(ascii(inside).encode()))
 
     def _as_git_would_store(self, paths: list[str]) -> list[str]:
         """Blob ids after line-end conversion and filters, so that they are the same on every machine."""
@@ -164,7 +163,4 @@ class WorkTree:
 
     def _only_line_ends_differ(self, path: str, blob: str) -> bool:
         """A clean filter must not stand between the gate and the code that runs."""
-        return blob == self._blob_id(Path(self._root + path).read_bytes().replace(b"\r\n", b"\n"))
-
-    def _blob_id(self, content: bytes) -> str:
-        return hashlib.new(self.repository.hash_name, b"blob %d\0%b" % (len(content), content)).hexdigest()
+        return blob == self.repository.blob_id(Path(self._root + path).read_bytes().replace(b"\r\n", b"\n"))

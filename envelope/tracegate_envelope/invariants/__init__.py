@@ -1,38 +1,20 @@
 """The invariants. Each turns evidence and a policy into findings, and does no I/O."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
+from importlib import import_module
 
 from tracegate_contracts.evidence import Evidence
-from tracegate_contracts.policy import Policy
+from tracegate_contracts.policy import BUILT_IN_INVARIANTS, CONDITIONAL_INVARIANTS, INVARIANTS, Policy
 from tracegate_contracts.verdict import Finding, Judgment
-from tracegate_envelope.invariants import (
-    coverage,
-    crap,
-    discrimination,
-    duplication,
-    integrity,
-    mandate,
-    tests,
-    validators,
-    zones,
-)
+from tracegate_envelope.invariants import validators
 from tracegate_envelope.invariants.unmeasured import NOT_MEASURED, unknown
 
-INVARIANTS: dict[str, Callable[[Evidence, Policy], Iterable[Finding]]] = {
-    "tests": tests.findings,
-    "coverage": coverage.findings,
-    "crap": crap.findings,
-    "duplication": duplication.findings,
-    "discrimination": discrimination.findings,
-    "integrity": integrity.findings,
-}
-# These are in force only where there is a mandate or a zone, and they judge an empty change too.
-CONDITIONAL = {"mandate": mandate, "zones": zones}
+MODULES = {name: import_module(f"{__name__}.{name}") for name in BUILT_IN_INVARIANTS}
 
 
 def judge(evidence: Evidence, policy: Policy) -> Judgment:
     evidence = validators.with_wider_domain(evidence, policy)
-    conditional = (name for name, invariant in CONDITIONAL.items() if invariant.in_force(evidence, policy))
+    conditional = (name for name in CONDITIONAL_INVARIANTS if MODULES[name].in_force(evidence, policy))
     lacking = (name for gap in evidence.gaps for name in gap.invariants)
     names = dict.fromkeys([*INVARIANTS, *conditional, *validators.in_force(policy), *lacking])
     findings = [finding for name in names for finding in _findings(name, evidence, policy)]
@@ -48,10 +30,8 @@ def _findings(name: str, evidence: Evidence, policy: Policy) -> Iterator[Finding
             yield finding
 
 
-def _judged(name: str, evidence: Evidence, policy: Policy) -> Iterable[Finding]:
-    if name in CONDITIONAL:
-        found: Iterable[Finding] = CONDITIONAL[name].findings(evidence, policy)
-        return found
+def _judged(name: str, evidence: Evidence, policy: Policy) -> Iterator[Finding]:
     if validator := validators.in_force(policy).get(name):
-        return validators.findings(validator, evidence)
-    return INVARIANTS[name](evidence, policy) if name in INVARIANTS and not evidence.change.empty else ()
+        yield from validators.findings(validator, evidence)
+    elif name in CONDITIONAL_INVARIANTS or (name in INVARIANTS and not evidence.change.empty):
+        yield from MODULES[name].findings(evidence, policy)

@@ -19,7 +19,10 @@ def findings(evidence: Evidence, policy: Policy) -> Iterator[Finding]:
 def _failed(test: FailedTest) -> Finding:
     if test.passed_again:
         reason = f"{test.id} failed in the suite, and passed when it was run again."
-        remedy = "It is flaky, or an earlier test leaves something behind that breaks it. Make it hold in every run."
+        remedy = (
+            "It is flaky, or an earlier test leaves something behind that breaks it. Make it hold in every run. "
+            "If this change is not the cause, check again, and have `tests.args` in the base's policy deselect it."
+        )
     else:
         reason = f"{test.id} failed."
         remedy = "Mend the code until the test passes. Change the test only if what it demands is no longer wanted."

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tracegate_envelope.ledger.chain import Head, hash_of
+from tracegate_validation.places import state_home
 
 FORMAT = 1
 # How much of each record's hash the trail keeps. It only locates a rewrite; the whole last hash detects one.
@@ -25,7 +26,7 @@ class Checkpoint:
         self._common_dir = common_dir
         # Outside `tracegate/`, so that deleting that folder does not pass for a fresh clone.
         self._clone_file = common_dir / "tracegate-clone"
-        self.file = _state_home() / "tracegate" / "checkpoints" / f"{hash_of(os.fsencode(common_dir))[:32]}.json"
+        self.file = Path(state_home()) / "checkpoints" / f"{hash_of(os.fsencode(common_dir))[:32]}.json"
         self._trail_file = self.file.with_suffix(".trail")
 
     def load(self) -> Kept | None:
@@ -60,11 +61,6 @@ class Checkpoint:
         if not self._clone_file.exists() or not self._clone_file.stat().st_size:
             self._clone_file.write_text(os.urandom(16).hex())
         return self._clone_file.read_text()
-
-
-def _state_home() -> Path:
-    named = os.environ.get("XDG_STATE_HOME", "")
-    return Path(named if os.path.isabs(named) else os.path.expanduser("~/.local/state"))
 
 
 def _forget_deleted_repositories(folder: Path) -> None:

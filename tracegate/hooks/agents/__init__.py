@@ -1,6 +1,8 @@
-"""The adapters. A new agent is one file here, and one name below."""
+"""The adapters. Each of `AGENTS` is `AGENT` in the module of its name here."""
 
-from tracegate.hooks.agents import claude, codex, gemini
+from importlib import import_module
+
 from tracegate.hooks.events import Agent
+from tracegate_validation.places import AGENTS
 
-ADAPTERS: dict[str, Agent] = {module.AGENT.name: module.AGENT for module in (claude, codex, gemini)}
+ADAPTERS: dict[str, Agent] = {name: import_module(f"{__name__}.{name}").AGENT for name in AGENTS}

@@ -1,12 +1,12 @@
 """Files that are read whole or not at all."""
 
 import hashlib
-import os
 import time
 from contextlib import suppress
 from pathlib import Path
 
-DRAFT = ".draft"
+from tracegate_validation.atomic import DRAFT, replace_file
+
 STALE_SECONDS = 3600
 
 
@@ -21,14 +21,8 @@ def read_sealed(file: Path, key: bytes) -> bytes | None:
 
 def write_sealed(file: Path, key: bytes, body: bytes) -> None:
     """A cache that cannot be written costs only time, so nothing is raised."""
-    draft = file.with_name(f"{file.name}.{os.urandom(6).hex()}{DRAFT}")
     with suppress(OSError):
-        file.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            draft.write_bytes(b"%b\n%b" % (_checksum(key, body), body))
-            draft.replace(file)
-        finally:
-            draft.unlink(missing_ok=True)
+        replace_file(file, b"%b\n%b" % (_checksum(key, body), body))
         for left in file.parent.glob(f"*{DRAFT}"):  # by a check that was killed
             if left.stat().st_mtime < time.time() - STALE_SECONDS:
                 left.unlink()

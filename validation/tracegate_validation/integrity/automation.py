@@ -10,16 +10,18 @@ from typing import Any
 from tracegate_contracts.evidence import HarnessEdit
 from tracegate_validation.integrity.display import difference
 from tracegate_validation.integrity.sides import Sides, text_of
+from tracegate_validation.places import AGENTS
 from tracegate_validation.pytest_settings import upwards
 from tracegate_validation.trees import Tree
 
+# Cursor has no adapter, but runs Claude's hooks.
+AGENT_FOLDER = rf"\.({'|'.join(AGENTS)}|cursor)"
 AGENT_FILE = re.compile(
-    r"(\.(claude|gemini)/settings(\.local)?\.json|\.(codex|cursor)/hooks\.json|\.codex/config\.toml"
-    r"|\.github/hooks/[^/]+\.json)"
+    rf"{AGENT_FOLDER}/(settings(\.local)?\.json|hooks\.json|config\.toml)|\.github/hooks/[^/]+\.json"
 )
 CI_FILE = re.compile(
     r"(\.(github|gitea|forgejo)/(workflows|actions)|\.circleci|\.buildkite|\.woodpecker|\.gitlab|\.ci|ci"
-    r"|\.githooks|\.husky|\.(claude|codex|gemini|cursor)/hooks)/.+(?<!\.md)"
+    rf"|\.githooks|\.husky|{AGENT_FOLDER}/hooks)/.+(?<!\.md)"
     r"|(.*[./])?gitlab-ci\.ya?ml|(.*/)?tracegate\.ya?ml|(\.travis|\.drone|\.woodpecker|azure-pipelines|bitbucket-pipelines|\.?lefthook|action)\.ya?ml|Jenkinsfile"
 )
 WORKFLOW = re.compile(r"\.github/workflows/[^/]+\.ya?ml")

@@ -13,7 +13,7 @@ from tracegate_validation.integrity.modules import Definition, bound_by, symbol_
 from tracegate_validation.integrity.sides import Sides
 from tracegate_validation.mutation.declarations import is_interface
 from tracegate_validation.mutation.outline import Outline
-from tracegate_validation.mutation.pragmas import PRAGMA
+from tracegate_validation.mutation.pragmas import NO_COVER, NO_MUTATE, PRAGMA
 from tracegate_validation.source import Source
 from tracegate_validation.statements import Clause, form, head_lines
 from tracegate_validation.symbols import ChangedSymbol
@@ -28,7 +28,7 @@ TITLES = {
     "waiver": "a waiver of {}",
 }
 # The notes of the mutants that each lifts.
-LIFTS = {COVERAGE: "excluded from coverage", MUTATION: "no-mutate pragma"}
+LIFTS = {COVERAGE: NO_COVER, MUTATION: NO_MUTATE}
 PLAIN_TYPE_CHECKING = re.compile(r"^ *(if (\w+\.)?TYPE_CHECKING:|from typing import (\w+, )*TYPE_CHECKING\b)", re.M)
 
 

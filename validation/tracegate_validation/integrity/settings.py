@@ -13,7 +13,8 @@ from tracegate_contracts.evidence import HarnessEdit
 from tracegate_validation.integrity.display import difference
 from tracegate_validation.integrity.pytest_values import pytest_values
 from tracegate_validation.integrity.sides import Sides, text_of
-from tracegate_validation.policy_file import POLICY_FILES, policy_in
+from tracegate_validation.places import POLICY_FILES
+from tracegate_validation.policy_file import policy_in
 from tracegate_validation.pytest_settings import SETTINGS_FILES, pytest_settings, upwards
 from tracegate_validation.trees import SYMLINK, Tree
 

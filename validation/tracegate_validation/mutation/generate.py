@@ -15,7 +15,7 @@ from tracegate_validation.mutation.candidate import Candidate, Part
 from tracegate_validation.mutation.edit import Edit
 from tracegate_validation.mutation.operators import edits
 from tracegate_validation.mutation.outline import Outline
-from tracegate_validation.mutation.pragmas import unmutated_lines
+from tracegate_validation.mutation.pragmas import NO_COVER, NO_MUTATE, unmutated_lines
 from tracegate_validation.mutation.removals import emptied, removals
 from tracegate_validation.mutation.sites import sites
 from tracegate_validation.mutation.suppression import Rules
@@ -23,9 +23,6 @@ from tracegate_validation.source import Source
 from tracegate_validation.statements import Function, Statement, head_lines
 from tracegate_validation.symbols import ChangedSymbol
 from tracegate_validation.waivers import waivers
-
-EXCLUDED = "excluded from coverage"
-PRAGMA = "no-mutate pragma"
 
 
 def candidates(
@@ -145,8 +142,8 @@ class _File:
 
     def _exemption(self, statement: range, *lines: int) -> str | None:
         if not self.excluded.isdisjoint(statement):
-            return EXCLUDED
-        return None if self.unmutated.isdisjoint(lines) else PRAGMA
+            return NO_COVER
+        return None if self.unmutated.isdisjoint(lines) else NO_MUTATE
 
     def _compiles(self, edit: Edit) -> bool:
         """An edit is known to parse. The file is compiled only for the few that its surroundings can forbid."""

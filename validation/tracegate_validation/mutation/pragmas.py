@@ -9,6 +9,9 @@ from tracegate_validation.statements import Clause, head_lines, is_compound
 from tracegate_validation.waivers import Comment, comments
 
 PRAGMA = re.compile(r"# pragma:.*?no mutate[:\s]*(?:(block|start|end)(?![^\s,]))?")
+# The notes of the mutants on exempted lines.
+NO_COVER = "excluded from coverage"
+NO_MUTATE = "no-mutate pragma"
 
 
 def unmutated_lines(source: Source) -> frozenset[int]:
