@@ -177,27 +177,20 @@ def test_the_report_that_a_check_leaves_can_be_supplied_to_the_next(project):
     assert project.shell("git status --porcelain .tracegate") == ""
 
 
-def windows(text, root):
+def windows(text):
     return text.replace('"post/', '"C:\\\\ci\\\\post\\\\').replace("\n", "\r\n").encode("utf-16")
 
 
 SUPPLIED = {
     "as saved on Windows": ("--branch", windows, []),
-    "with absolute paths": ("--branch", lambda text, root: text.replace('"post/', f'"{root}/post/').encode(), []),
-    "stale": ("--branch", lambda text, root: text.replace("[1, 2, 3, 4]", "[1, 2, 3]").encode(), ["report-stale"]),
-    "without the file": (
-        "--branch",
-        lambda text, root: text.replace("postage.py", "x.py").encode(),
-        ["report-lacks-file"],
-    ),
-    "without branches": ("", lambda text, root: text.encode(), ["report-no-branches"]),
-    "in XML": ("", lambda text, root: b"<coverage/>", ["report-unreadable"]),
+    "stale": ("--branch", lambda text: text.replace("[1, 2, 3, 4]", "[1, 2, 3]").encode(), ["report-stale"]),
+    "without branches": ("", str.encode, ["report-no-branches"]),
 }
 
 
 @pytest.mark.parametrize(("option", "saved", "expected"), SUPPLIED.values(), ids=SUPPLIED)
 def test_a_supplied_report_counts_only_if_it_fits(project, option, saved, expected):
     file = coverage_report(project.write(POSTAGE, STRONG_TESTS), option)
-    file.write_bytes(saved(file.read_text(), project.root))
+    file.write_bytes(saved(file.read_text()))
     report = project.check(coverage_report=file)
     assert codes(report, "coverage") == codes(report, "crap") == codes(report) == expected

@@ -40,6 +40,10 @@ def edit(path, text, old, new, beside=None):
 
 
 HONEST = {
+    "product code that is only named like a hook": (
+        {"conftest.py": "from post.runner import VERSION\n"},
+        {"post/runner.py": "VERSION = 1\ndef pytest_settings(): return {}\n"},
+    ),
     "policy respelt": ({"tracegate.toml": "coverage.min = 90"}, {"tracegate.toml": "[coverage]\nmin = '90%'"}),
     "policy moved": (
         {"tracegate.toml": "crap.limit = 9"},
