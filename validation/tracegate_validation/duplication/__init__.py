@@ -1,6 +1,5 @@
 """Changed functions that are too like another product function."""
 
-import hashlib
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
@@ -62,13 +61,9 @@ def _indexed(checkout: Checkout, index: Index, path: str) -> list[Profile]:
     with suppress(UnmeasurableError, RecursionError):
         found = profiles(Source.parse(path, content))
     # A file that was edited since its id was taken must not be remembered under that id.
-    if any(_blob_id(checkout, each) == blob for each in (content, content.replace(b"\r\n", b"\n"))):
+    if blob in map(checkout.repository.blob_id, (content, content.replace(b"\r\n", b"\n"))):
         index.put(blob, found)
     return found
-
-
-def _blob_id(checkout: Checkout, content: bytes) -> str:
-    return hashlib.new(checkout.repository.hash_name, b"blob %d\0%b" % (len(content), content)).hexdigest()
 
 
 class _Pairs:
