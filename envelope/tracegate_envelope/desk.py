@@ -123,7 +123,7 @@ class Desk:
 
     def open(self, name: str) -> Opened:
         with self.ledger.reading() as book:
-            record = _find(book, name)
+            record = find_case(book, name)
             if (content := book.attachment(record.attachment)) is None:
                 raise RefusedError(f"Case {record.case} is too old for its evidence to be kept. Check it again.")
             case, home = Case.unpack(content), sibling(self.repository, record.root) or self.repository
@@ -137,7 +137,7 @@ class Desk:
         with suppress(LedgerError), self.ledger.writing() as book:
             own = [look for look in book.history(opened.record.subject, "shown") if look.actor == viewer]
             if not own or own[-1].details["findings"] != findings:
-                latest = _find(book, opened.case.report.case)
+                latest = find_case(book, opened.case.report.case)
                 book.append(latest.then("shown", "It was looked at.", actor=viewer, details={"findings": findings}))
         return viewer
 
@@ -187,15 +187,16 @@ class Desk:
         return None
 
 
-def _find(book: Book, name: str) -> Record:
+def find_case(book: Book, name: str) -> Record:
+    """Its newest record. The start of its name will do."""
     matching = book.subjects(subject_of(name.lower()), limit=2) if len(name) >= SHORTEST_NAME else []
     if len(matching) > 1:
         raise UsageError(f"More than one case starts with {name}. Give more of its name.")
     if record := matching and book.latest(matching[0]):
         return record
     raise UsageError(
-        f"There is no case {name!r} in this clone's ledger. `tracegate review list` shows those that wait; "
-        "for one from CI, run `tracegate review import REPORT` first."
+        f"There is no case {name!r} in this clone's ledger. `tracegate review list` shows those that wait, "
+        "or with --audit those that passed; for one from CI, run `tracegate review import REPORT` first."
     )
 
 
@@ -244,7 +245,7 @@ def _question(report: Report, review: Review) -> str:
 
 
 def _record(book: Book, opened: Opened, given: GivenReview) -> tuple[str | None, Tally]:
-    case, latest = opened.case, _find(book, given.review.case)
+    case, latest = opened.case, find_case(book, given.review.case)
     tally = queue.count(book, case.report, case.policy, opened.home.root, pending=[given])
     after = queue.settled_state(tally)
     if after is None and latest.after == CaseState.REJECTED:

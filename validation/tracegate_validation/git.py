@@ -49,6 +49,10 @@ def run_git(folder: Path, *args: str, stdin: bytes = b"", **variables: str) -> s
         raise UsageError("git is not on the path. Install git, and run the command again.") from None
 
 
+def blob_id(content: bytes, hash_name: str) -> str:
+    return hashlib.new(hash_name, b"blob %d\0%b" % (len(content), content)).hexdigest()
+
+
 @dataclass(frozen=True)
 class Repository:
     root: Path
@@ -89,7 +93,7 @@ class Repository:
         return "/".join(path.resolve().relative_to(self.root).parts)
 
     def blob_id(self, content: bytes) -> str:
-        return hashlib.new(self.hash_name, b"blob %d\0%b" % (len(content), content)).hexdigest()
+        return blob_id(content, self.hash_name)
 
     def run(self, *args: str, stdin: bytes = b"", **variables: str) -> bytes:
         done = run_git(self.root, *args, stdin=stdin, **variables)

@@ -1,6 +1,7 @@
 """What each file is to the gate: product code, a test, data, or something that it cannot measure."""
 
 import posixpath
+from collections.abc import Iterable
 from fnmatch import fnmatchcase
 
 from pathspec import GitIgnoreSpec
@@ -44,10 +45,15 @@ class Kinds:
         *folders, name = path.split("/")
         if name == "conftest.py" or {"tests", "test"} & set(folders):
             return True
-        return name.endswith(".py") and any(
-            fnmatchcase(f"/{path}", f"*/{pattern}") if "/" in pattern else fnmatchcase(name, pattern)
-            for pattern in self._python_files
-        )
+        return name.endswith(".py") and is_named_as_test(path, self._python_files)
+
+
+def is_named_as_test(path: str, python_files: Iterable[str]) -> bool:
+    name = posixpath.basename(path)
+    return any(
+        fnmatchcase(f"/{path}", f"*/{pattern}") if "/" in pattern else fnmatchcase(name, pattern)
+        for pattern in python_files
+    )
 
 
 def _is_program(path: str, mode: str) -> bool:

@@ -4,13 +4,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from tracegate_contracts.errors import UsageError
 from tracegate_contracts.model import digest
 from tracegate_contracts.policy import Policy
 from tracegate_contracts.record import Record
 from tracegate_contracts.refusal import RefusedError
-from tracegate_envelope.cases import Case, subject_of
-from tracegate_envelope.desk import SHORTEST_NAME
+from tracegate_envelope.cases import Case
+from tracegate_envelope.desk import find_case
 from tracegate_envelope.humans import Human
 from tracegate_envelope.ledger import Ledger
 from tracegate_envelope.oversight.dossiers import AUDITED, Dossier, read_dossiers
@@ -43,12 +42,8 @@ class Audit:
     @classmethod
     def open(cls, ledger: Ledger, name: str) -> Self:
         with ledger.reading() as book:
-            found = book.subjects(subject_of(name.lower()), limit=2) if len(name) >= SHORTEST_NAME else []
-            record = book.latest(found[0]) if len(found) == 1 else None
-            content = book.attachment(record.attachment) if record else None
-        if record is None:
-            fault = "More than one case starts with" if found else "This clone's ledger has no case"
-            raise UsageError(f"{fault} {name!r}. `tracegate review list --audit` names some to judge.")
+            record = find_case(book, name)
+            content = book.attachment(record.attachment)
         return cls(ledger, record, Case.unpack(content) if content else None)
 
     def policy(self, repository: Repository, base: str | None, policy_file: Path | None) -> Policy:

@@ -4,16 +4,15 @@ from collections.abc import Callable, Iterable
 from enum import StrEnum
 from typing import TypeVar
 
-from pathspec import GitIgnoreSpec
-
 from tracegate_contracts.change import Kind
 from tracegate_contracts.evidence import Evidence
-from tracegate_contracts.policy import BUILT_IN_INVARIANTS, PRESET_EXCLUDES, Policy, Validator
+from tracegate_contracts.policy import BUILT_IN_INVARIANTS, Policy, Validator
 from tracegate_contracts.verdict import Judgment, Verdict
 from tracegate_envelope.cases import Case
 from tracegate_envelope.invariants import judge
 from tracegate_envelope.invariants.unmeasured import NOT_MEASURED
 from tracegate_envelope.tally import STOPPED_EARLY
+from tracegate_validation.kinds import Kinds
 from tracegate_validation.measure import DUPLICATE_FLOOR
 
 T = TypeVar("T")
@@ -58,12 +57,11 @@ def _question(validator: Validator) -> dict[str, object]:
 
 class _Exclusion:
     def __init__(self, policy: Policy, folder: str) -> None:
-        self._patterns = GitIgnoreSpec.from_lines([*PRESET_EXCLUDES, *policy.exclude])
-        self._prefix = f"{folder}/" if folder else ""
+        self._kinds = Kinds(folder, policy.exclude, ())
 
     def __contains__(self, path_or_symbol: str | None) -> bool:
         path = (path_or_symbol or "").partition("::")[0]
-        return bool(path) and self._patterns.match_file(path.removeprefix(self._prefix))
+        return bool(path) and self._kinds.of(path) is Kind.EXCLUDED
 
     def without(self, items: Iterable[T], places: Callable[[T], list[str | None]]) -> tuple[T, ...]:
         return tuple(item for item in items if not any(place in self for place in places(item)))

@@ -12,7 +12,7 @@ from typing import TypeVar
 from tracegate_contracts.change import ChangedFile, Kind
 from tracegate_validation.checkout import Checkout
 from tracegate_validation.integrity.modules import Modules, conftests_above
-from tracegate_validation.kinds import Kinds
+from tracegate_validation.kinds import Kinds, is_named_as_test
 from tracegate_validation.pytest_settings import pytest_settings, upwards
 from tracegate_validation.text import decode
 from tracegate_validation.trees import Tree
@@ -59,16 +59,7 @@ class Sides:
 
     def is_test_module(self, path: str) -> bool:
         """Whether pytest looks for tests in a file of this name."""
-        patterns = self.settings.python_files
-        return (
-            any(
-                fnmatchcase(f"/{path}", f"*/{pattern}")
-                if "/" in pattern
-                else fnmatchcase(posixpath.basename(path), pattern)
-                for pattern in patterns
-            )
-            or path in self._searched
-        )
+        return is_named_as_test(path, self.settings.python_files) or path in self._searched
 
     @cached_property
     def options(self) -> tuple[str, ...]:

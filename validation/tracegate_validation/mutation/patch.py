@@ -2,12 +2,12 @@
 
 import base64
 import codecs
-import hashlib
 import os
 import re
 import textwrap
 import zlib
 
+from tracegate_validation.git import blob_id
 from tracegate_validation.mutation.candidate import Candidate
 from tracegate_validation.mutation.edit import shared_ends
 
@@ -87,9 +87,7 @@ def _on_disk(text: str, encoding: str, offset: int) -> bytes:
 def _binary(candidate: Candidate, hash_name: str) -> str:
     source = candidate.symbol.source
     content = candidate.text.encode(source.encoding)
-    old, new = (
-        hashlib.new(hash_name, b"blob %d\0%b" % (len(side), side)).hexdigest() for side in (source.content, content)
-    )
+    old, new = (blob_id(side, hash_name) for side in (source.content, content))
     packed = zlib.compress(content)
     chunks = (packed[start : start + BINARY_LINE] for start in range(0, len(packed), BINARY_LINE))
     # Each line starts with its length as a letter: A to Z, then a to z.
