@@ -20,7 +20,7 @@ CARRY_DATA = (SystemExit, StopIteration, StopAsyncIteration, BaseExceptionGroup)
 EXITS = frozenset({"sys.exit", "SystemExit", "exit"})
 WARNINGS = frozenset({"warnings.warn", "warnings.warn_explicit", "warnings.deprecated", "typing_extensions.deprecated"})
 KNOWN_TO_RAISE = re.compile(r"(self|ctx|context)\.fail|(\w+\.)?\w*parser\.error|(flask\.|werkzeug\.exceptions\.)abort")
-HELP_KEYWORDS = frozenset({"help", "help_text", "short_help", "epilog", "metavar"})
+HELP_KEYWORDS = frozenset({"help", "help_text", "short_help", "epilog", "metavar", "verbose_name", "db_comment"})
 DOCUMENTING = frozenset({"description", "usage", "doc", "title", "example", "examples"})
 DOCUMENTED = frozenset({"ArgumentParser", "add_parser", "add_subparsers", "add_argument_group", "property"})
 ONLY_SHOWN = {
@@ -28,7 +28,12 @@ ONLY_SHOWN = {
     "click.option": ("show_default",),
     "typer.Option": ("show_default",),
     "threading.Thread": ("name",),
+    "fastapi.FastAPI": ("title", "summary", "description", "version", "contact", "license_info", "openapi_tags"),
+    "fastapi.APIRouter": ("tags",),
+    **dict.fromkeys(("sqlalchemy.Column", "sqlalchemy.orm.mapped_column"), ("comment", "doc")),
 }
+ROUTES = frozenset({"get", "post", "put", "patch", "delete", "head", "options", "route", "api_route"})
+OF_API_PAGES = frozenset({"summary", "description", "response_description", "tags"})
 TEXT_METHODS = frozenset({"format", "format_map", "join", "strip", "rstrip", "lstrip", "capitalize", "replace"})
 
 
@@ -36,11 +41,16 @@ def role(outline: Outline, call: ast.Call, slot: str | int, argument: ast.AST) -
     """The rule under which the argument is only words, if there is one."""
     if slot == "stacklevel" and not outline.callee(call):
         return "stacklevel"
-    if slot in ONLY_SHOWN.get(outline.dotted(call.func), ()):
+    if slot in ONLY_SHOWN.get(outline.dotted(call.func), ()) or (slot in OF_API_PAGES and _is_route(outline, call)):
         return "help text"
     if _documents(outline, call, slot) and not _is_flag_or_number(argument):
         return "help text"
     return _role_in_error(outline, call, slot, argument)
+
+
+def _is_route(outline: Outline, call: ast.Call) -> bool:
+    name = last_name(call.func)
+    return name == "include_router" or (name in ROUTES and call in getattr(outline.parent[call], "decorator_list", ()))
 
 
 def _role_in_error(outline: Outline, call: ast.Call, slot: str | int, argument: ast.AST) -> str | None:
