@@ -115,6 +115,7 @@ def test_a_mutant_may_not_delete_the_users_files(project, removal):
 @pytest.mark.parametrize("how", ["os.kill", "os.killpg"])
 def test_a_mutant_may_not_signal_the_users_processes(project, how):
     with subprocess.Popen(["cat"], stdin=subprocess.PIPE, start_new_session=True) as users:
+        time.sleep(0.02)  # A process's age is known to a hundredth of a second.
         report = with_test(project, f"{how}({users.pid}, 0 if fee(1) == 2 else 9)").check()
         assert users.poll() is None
     assert (report.verdict, codes(report)) == ("UNDETERMINED", ["mutant-undetermined"])
@@ -122,8 +123,10 @@ def test_a_mutant_may_not_signal_the_users_processes(project, how):
 
 
 def test_a_mutants_tests_may_end_what_they_started(project):
-    child = "subprocess.Popen(['/bin/sleep', '600'], start_new_session=True, env={})"
-    daemon = "subprocess.check_output('sleep 600 >/dev/null & echo $!', shell=True, start_new_session=True)"
+    # With no environment and no parent, as a server that has retitled itself, or an orphan that has ended.
+    apart = "start_new_session=True, env={}"
+    child = f"subprocess.Popen(['/bin/sleep', '600'], {apart})"
+    daemon = f"subprocess.check_output('sleep 600 >/dev/null & echo $!', shell=True, {apart})"
     body = f"os.killpg({child}.pid, 9); os.kill(int({daemon}), 9); assert fee(1) == 2"
     assert with_test(project, body).check().verdict == "PASS"
 

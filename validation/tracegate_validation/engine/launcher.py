@@ -167,7 +167,11 @@ class Launcher:
         files = {path: folder / f"overlay-{number}" for number, path in enumerate(overlay or {})}
         for path, content in (overlay or {}).items():
             files[path].write_bytes(content)
-        defaults: dict[str, Any] = {"repository": str(self.repository), "targets": self.targets}
+        defaults: dict[str, Any] = {
+            "repository": str(self.repository),
+            "targets": self.targets,
+            "began": self.scratch.began,
+        }
         job = Job(folder=str(folder), overlay={path: str(file) for path, file in files.items()}, **defaults | settings)
         job.save()
         return job

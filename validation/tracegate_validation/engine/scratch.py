@@ -13,7 +13,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from tracegate_validation.engine.journal import undo
-from tracegate_validation.probe.job import load_job, marker_of
+from tracegate_validation.probe.job import load_job
+from tracegate_validation.probe.kin import start_of
 from tracegate_validation.probe.notes import Notes
 
 # The shell waits for a line from the gate. If the pipe closes without one the gate was killed, and it sweeps instead.
@@ -32,10 +33,12 @@ class Scratch:
             stderr=subprocess.DEVNULL,
             start_new_session=True,
         )
+        self.began = start_of(self._janitor.pid) or 0
 
     @property
     def marker(self) -> dict[str, str]:
-        return {marker_of(str(self.folder)): "1"}
+        """Every process that inherits this variable belongs to the check."""
+        return {_marker(self.folder): "1"}
 
     def new_job_folder(self) -> Path:
         folder = self.folder / str(next(self._numbers))
@@ -50,6 +53,10 @@ class Scratch:
             self._janitor.communicate()
             raise
         self._janitor.communicate(b"done\n")
+
+
+def _marker(folder: Path) -> str:
+    return "TRACEGATE_CHECK_" + folder.name.encode().hex()
 
 
 def sweep(folder: Path) -> None:
@@ -72,7 +79,7 @@ def remove_tree(folder: Path) -> None:
 def _kill_marked(folder: Path) -> None:
     # Again until none is left, since one may fork while the others are being killed.
     for _ in range(100):
-        found = list(_marked(marker_of(str(folder))))
+        found = list(_marked(_marker(folder)))
         if not found:
             return
         for pid in found:

@@ -8,7 +8,7 @@ from typing import Any, NoReturn
 
 from . import notes
 from .children import is_python
-from .job import ALONE, BESIDE, FREE, Job, marker_of
+from .job import ALONE, BESIDE, FREE, Job
 from .kin import is_stranger
 from .unpatched import os, read
 
@@ -100,7 +100,7 @@ class Guard:
 
     def _signal(self, target: int, number: int) -> None:
         # Signal 0 only asks whether the process is there.
-        if number and self.job.guard != FREE and is_stranger(target, marker_of(self.job.scratch)):
+        if number and self.job.guard != FREE and is_stranger(target, self.job.began):
             self._refuse("signal a process that the tests did not start")
 
     def _refuse(self, deed: str) -> NoReturn:

@@ -39,6 +39,8 @@ class Job(NamedTuple):
     targets: list[Target]
     # Real paths, and the files that hold what to load in their place.
     overlay: dict[str, str]
+    # When the check began, on the clock of `kin.start_of`.
+    began: int = 0
     swap: Swap | None = None
     guard: str = FREE
     trace: bool = False
@@ -62,11 +64,6 @@ class Job(NamedTuple):
     def save(self) -> None:
         with open(os.path.join(self.folder, "job.json"), "w", encoding="ascii") as file:
             file.write(json.dumps(self._asdict()))
-
-
-def marker_of(scratch: str) -> str:
-    """Every process that inherits this variable belongs to the check that has this temporary folder."""
-    return "TRACEGATE_CHECK_" + os.fsencode(os.path.basename(scratch)).hex()
 
 
 def load_job(folder: str) -> Job:

@@ -1,28 +1,30 @@
-"""Telling a check's own processes from the user's, by what Linux shows of them."""
+"""Telling a check's own processes from the user's, by their age.
 
-from contextlib import suppress
+Nothing else is sure: a daemon loses its parent, and may write over its environment.
+"""
 
 from .unpatched import os, read
 
 EVERY_PROCESS = -1
+# Among the fields of /proc/PID/stat that follow the program's name.
+START_TIME = 19
 
 
-def is_stranger(target: int, marker: str) -> bool:
-    """`target` is a process or, if negative, a group, as for `os.kill`. What cannot be seen is no stranger."""
+def start_of(pid: int) -> int | None:
+    """In clock ticks since boot. None if it is gone, or this is not Linux."""
+    try:
+        return int(read(f"/proc/{pid}/stat").rpartition(b")")[2].split()[START_TIME])
+    except OSError:
+        return None
+
+
+def is_stranger(target: int, began: int) -> bool:
+    """Whether it, or its session, is older than the check. A negative `target` is a group, as for `os.kill`."""
     if target == EVERY_PROCESS:
         return True
     try:
-        return target != 0 and os.getsid(abs(target)) != os.getsid(0) and not _descends_from_marked(abs(target), marker)
+        session = os.getsid(abs(target))
     except OSError:
         return False
-
-
-def _descends_from_marked(pid: int, marker: str) -> bool:
-    """A child may have been given an environment of its own, and one that has ended shows none."""
-    while pid:
-        with suppress(PermissionError, ProcessLookupError):
-            if f"{marker}=".encode() in read(f"/proc/{pid}/environ"):
-                return True
-        # The program's name comes before the state and the parent, and may hold anything.
-        pid = int(read(f"/proc/{pid}/stat").rpartition(b")")[2].split()[1])
-    return False
+    starts = map(start_of, (abs(target), session))
+    return session != os.getsid(0) and any(start is not None and start < began for start in starts)
