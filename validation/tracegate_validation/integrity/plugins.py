@@ -50,11 +50,14 @@ def _may_hold_hooks(path: str, sides: Sides) -> bool:
     if sides.is_test(path):
         return sides.is_near_search(path)
     # Product code is a plugin only if something names it as one.
-    stem = module_name(path)
+    return any(module_name(path) in text for text in _texts_that_load_plugins(sides))
+
+
+def _texts_that_load_plugins(sides: Sides) -> list[str]:
     conftests = (text for other, text in sides.test_texts.items() if other.endswith("conftest.py"))
     loading = (text for text in conftests if HOOK.search(text) or "*" in text or "import_plugin" in text)
     entry_points = _plugins(sides.new.tree, (posixpath.join(sides.folder, name) for name in PACKAGING_FILES))
-    return any(stem in text for text in (*loading, *entry_points, *sides.options))
+    return [*loading, *entry_points, *sides.options]
 
 
 def _hooks(module: Module | None) -> Iterator[tuple[str, list[ast.stmt]]]:
