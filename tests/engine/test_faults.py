@@ -79,6 +79,31 @@ def test_a_suite_that_ends_early_is_undetermined(project, ending):
     assert "test_it" in report.findings[0].reason
 
 
+@pytest.mark.parametrize(
+    ("tests", "evidence"),
+    [("", "collected no tests"), ("import pytest\ndef test_it():\n    pytest.skip()", "were skipped")],
+    ids=["none", "all skipped"],
+)
+def test_a_suite_in_which_no_test_runs_is_undetermined(project, tests, evidence):
+    report = project.commit({"tests/test_stamps.py": tests}).write(FEE).check()
+    [finding] = [each for each in report.findings if each.invariant == "tests"]
+    assert (finding.verdict, finding.code, evidence in finding.evidence) == ("UNDETERMINED", "no-tests", True)
+
+
+@pytest.mark.parametrize(
+    ("fault", "verdict", "code"),
+    [
+        ("os.write(os.open('/dev/full', os.O_WRONLY), b'x')", "UNDETERMINED", "system-error"),
+        ("raise OSError(28, 'as if the disk were full')", "FAIL", "test-failed"),
+    ],
+    ids=["a full disk", "its imitation"],
+)
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="There is no /dev/full.")
+def test_a_full_disk_is_not_the_changes_fault(project, fault, verdict, code):
+    report = with_test(project, f"fee(1); {fault}").check()
+    assert (report.verdict, codes(report, "tests")) == (verdict, [code])
+
+
 def test_a_suite_that_hangs_is_undetermined(project):
     report = with_test(project.commit({"tracegate.toml": "tests.timeout = '1s'"}), "time.sleep(600)").check()
     assert (report.verdict, codes(report), strays(project)) == ("UNDETERMINED", ["suite-timeout"], [])

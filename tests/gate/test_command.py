@@ -78,9 +78,10 @@ def test_users_text_cannot_steer_the_terminal(project):
 
 
 @pytest.mark.parametrize(("no_color", "coloured"), [("", True), ("1", False)])
-def test_a_terminal_gets_colour_unless_it_is_unwanted(project, monkeypatch, no_color, coloured):
+def test_a_terminal_gets_colour_and_progress_unless_they_are_unwanted(project, monkeypatch, no_color, coloured):
     monkeypatch.setenv("NO_COLOR", no_color)
     monkeypatch.setenv("TERM", "xterm")
+    project.write(POSTAGE, STRONG_TESTS)
     ours, theirs = pty.openpty()
     command, printed = [sys.executable, "-P", "-m", "tracegate", "check"], b""
     with subprocess.Popen(command, cwd=project.root, stdout=theirs, stderr=theirs), open(ours, "rb", 0) as screen:
@@ -89,7 +90,7 @@ def test_a_terminal_gets_colour_unless_it_is_unwanted(project, monkeypatch, no_c
         with suppress(OSError):
             while piece := screen.read(1 << 16):
                 printed += piece
-    assert (b"PASS" in printed, b"\x1b[" in printed) == (True, coloured)
+    assert (b"PASS" in printed, b"\x1b[" in printed, b"Reading the change" in printed) == (True, coloured, coloured)
 
 
 def test_policy_show_gives_each_values_source(project):
@@ -103,3 +104,19 @@ def test_the_doctor_tells_a_sound_project_from_one_without_pytest(project):
     project.shell(f"{sys.executable} -m venv --without-pip .venv")
     done = project.run("doctor")
     assert (done.returncode, "-m pip install pytest" in done.stdout) == (1, True)
+
+
+@pytest.mark.parametrize(
+    ("fault", "topic"),
+    [
+        ("echo 'coverage.min = []' > tracegate.toml && git add -A && git commit -qm step", "policy"),
+        ("git branch -m main trunk", "base"),
+        ("git checkout -q --orphan apart && git commit -qm apart", "base"),
+    ],
+    ids=["a broken policy", "no base", "no merge-base"],
+)
+def test_the_doctor_names_one_problem_once_and_goes_on_to_the_tests(project, fault, topic):
+    project.shell(fault)
+    checks = project.json("doctor", cwd="post")["checks"]
+    assert [each["topic"] for each in checks if each["status"] == "problem"] == [topic]
+    assert "collects 1 test" in [each["detail"] for each in checks]

@@ -36,6 +36,21 @@ IDIOMS = {
         FUNCTION.format(f"assert {{{n}: stamps({n}, 2) for {n} in range(9) if {n} > {least}}} == {{8: 16}}")
         for n, least in (("n", 7), ("m", 7), ("n", 8))
     ],
+    "a choice": [
+        FUNCTION.format(f"{n} = stamps(3, 2); assert {n} == (6 if {n} else {other})")
+        for n, other in (("n", 1), ("m", 1), ("n", 0))
+    ],
+    "a walrus": [
+        FUNCTION.format(claim)
+        for claim in ("assert (n := stamps(3, 2)) == 6", "assert stamps(3, 2) == 6", "assert (n := stamps(3, 2)) == n")
+    ],
+    "a running total": [
+        FUNCTION.format(f"n = stamps(3, 2); {step}; assert n == 6") for step in ("n *= 1", "n = n * 1", "n = n * 0 + 6")
+    ],
+    "zipped rows": [
+        FUNCTION.format(f"for n, want in {rows}:\n        assert stamps(n, 2) == want")
+        for rows in ("zip([0, 1], [0, 2])", "enumerate([0, 2, 4])", "zip([0, 1], [0])")
+    ],
     "a lookup": [TABLE.format(table, LOOKUP) for table in ({3: 6}, {3: 6, 4: 8}, {3: 7})],
     "a table's keys": [TABLE.format(table, OVER_KEYS) for table in ({3: 6, 4: 8}, {5: 10, 4: 8, 3: 6}, {3: 6})],
     "a table's items": [TABLE.format(table, OVER_ITEMS) for table in ({3: 6, 4: 8}, {5: 10, 4: 8, 3: 6}, {3: 6})],
@@ -51,6 +66,13 @@ IDIOMS = {
 def test_only_the_edit_that_checks_less_is_handed_over(codes, idiom):
     base, honest, weaker = ({"tests/test_stamps.py": f"{HEAD}{text}\n"} for text in IDIOMS[idiom])
     assert (codes(base, honest), codes(base, weaker)) == ([], ["assertion-changed"])
+
+
+def test_one_line_is_found_in_a_long_snapshot(edits):
+    lines = [f"row {number}\n" for number in range(3000)]
+    base = {"tests/rows.txt": "".join(lines), "tests/test_rows.py": "def test_rows():\n    assert read('rows.txt')\n"}
+    [edit] = edits(base, {"tests/rows.txt": "".join([*lines[:9], "other\n", *lines[10:]])})
+    assert (edit.before, edit.after) == ("row 9", "other")
 
 
 def test_a_helper_is_followed_through_a_star_import(codes):

@@ -49,6 +49,13 @@ class Checkout:
         loaded = policy_from(policy_file) if policy_file else _base_policy(tip, folder, name)
         return cls(repository, folder, name, tip, loaded, WorkTree(repository))
 
+    @classmethod
+    def with_defaults(cls, repository: Repository, path: Path) -> Self:
+        """Enough to look at the tests, when the base or its policy is what is wrong."""
+        nothing = CommitTree(repository, repository.empty_tree)
+        folder = _project_folder(repository, nothing, path)
+        return cls(repository, folder, "HEAD", nothing, LoadedPolicy(Policy()), WorkTree(repository))
+
     @property
     def policy(self) -> Policy:
         return self.loaded_policy.policy

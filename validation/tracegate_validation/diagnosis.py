@@ -3,13 +3,13 @@
 import subprocess
 import sys
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
 from tracegate_contracts.change import Kind
 from tracegate_contracts.errors import UnmeasurableError, UsageError
 from tracegate_contracts.model import Model
-from tracegate_contracts.policy import Policy
 from tracegate_validation.base import find_base, merge_base
 from tracegate_validation.checkout import Checkout
 from tracegate_validation.engine import problems
@@ -19,10 +19,8 @@ from tracegate_validation.engine.interpreter import CURE, find_interpreter
 from tracegate_validation.engine.launcher import Way
 from tracegate_validation.git import Repository
 from tracegate_validation.options import Options
-from tracegate_validation.policy_file import LoadedPolicy
 from tracegate_validation.probe import notes
 from tracegate_validation.probe.job import Target
-from tracegate_validation.trees import CommitTree, WorkTree
 
 
 class Diagnosis(Model):
@@ -41,7 +39,9 @@ def diagnose(path: Path, base: str | None, policy_file: Path | None, options: Op
     except UsageError as error:
         if on_base.status == "ok":
             yield Diagnosis(topic="policy", status="problem", detail=str(error))
-        checkout = _with_defaults(repository, path)
+        checkout = Checkout.with_defaults(repository, path)
+    # The tests need no merge-base, and the lack of one is told above.
+    checkout = replace(checkout, pinned=checkout.tip.commit)
     try:
         yield (interpreter := _interpreter(find_interpreter(options.python, checkout.project_dir, repository.root)))
         if interpreter.status != "problem":
@@ -52,12 +52,6 @@ def diagnose(path: Path, base: str | None, policy_file: Path | None, options: Op
 
 def _problem(topic: str, error: UnmeasurableError) -> Diagnosis:
     return Diagnosis(topic=topic, status="problem", detail=f"{error.reason}\n{error.evidence}", remedy=error.remedy)
-
-
-def _with_defaults(repository: Repository, path: Path) -> Checkout:
-    """Enough of a checkout to look at the tests, when the base or its policy is what is wrong."""
-    nothing = CommitTree(repository, repository.empty_tree)
-    return Checkout(repository, repository.inside(path), "HEAD", nothing, LoadedPolicy(Policy()), WorkTree(repository))
 
 
 def _base(repository: Repository, ref: str | None) -> Diagnosis:
@@ -114,7 +108,7 @@ def _tests(checkout: Checkout, options: Options) -> Iterator[Diagnosis]:
             run.close()
         count = len(run.collected or ())
         yield (
-            Diagnosis(topic="pytest", status="ok", detail=f"collects {count} tests")
+            Diagnosis(topic="pytest", status="ok", detail=f"collects {count} test{'s' * (count > 1)}")
             if count
             else _problem("pytest", problems.no_tests(0))
         )
