@@ -39,6 +39,8 @@ def test_an_empty_change_passes_and_says_so(project):
         (["--python", "missing"], "--python missing is no program"),
         (["--jobs", "0"], "--jobs"),
         (["--output", "report.json"], "is not FORMAT:FILE"),
+        (["--output", "json:."], "is a folder"),
+        (["--shard", "1/2", "--mandate", "any"], "Leave one out"),
     ],
 )
 def test_a_wrong_call_exits_2_with_its_cause(project, args, words):
@@ -104,6 +106,11 @@ def test_the_doctor_tells_a_sound_project_from_one_without_pytest(project):
     project.shell(f"{sys.executable} -m venv --without-pip .venv")
     done = project.run("doctor")
     assert (done.returncode, "-m pip install pytest" in done.stdout) == (1, True)
+
+
+def test_the_doctor_knows_a_program_that_is_no_python(project):
+    done = project.run("doctor", "--python", "/bin/sh")
+    assert (done.returncode, "-V` names no Python" in done.stdout) == (1, True)
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,9 @@
 
 import pytest
 
-HEAD = "import unittest\nimport hypothesis\nfrom ddt import data\nfrom parameterized import parameterized\n"
+HEAD = (
+    "import pytest\nimport unittest\nimport hypothesis\nfrom ddt import data\nfrom parameterized import parameterized\n"
+)
 HEAD += "from post.stamps import stamps\n"
 METHOD = "class TestStamps(unittest.TestCase):\n    def test_stamps(self):\n        self.{}"
 FUNCTION = "def test_stamps():\n    {}"
@@ -51,9 +53,39 @@ IDIOMS = {
         FUNCTION.format(f"for n, want in {rows}:\n        assert stamps(n, 2) == want")
         for rows in ("zip([0, 1], [0, 2])", "enumerate([0, 2, 4])", "zip([0, 1], [0])")
     ],
+    "the rest": [
+        FUNCTION.format(f"{names} = stamps('ab', 2); assert {one} == ['b', 'a', 'b']")
+        for names, one in (("head, *rest", "rest"), ("first, *tail", "tail"), ("head, *rest", "list('bab') + rest[:0]"))
+    ],
+    "spread keywords": [
+        FUNCTION.format(f"assert stamps({given}) == 6")
+        for given in ("**{'letters': 3, 'each': 2}", "letters=3, each=2", "**{'letters': 6, 'each': 1}")
+    ],
+    "assertIsInstance": [
+        METHOD.format(claim)
+        for claim in (
+            "assertIsInstance(stamps(3, 2), int)",
+            "assertTrue(isinstance(stamps(3, 2), int))",
+            "assertNotIsInstance(stamps(3, 2), str)",
+        )
+    ],
+    "neither": [
+        FUNCTION.format(f"assert {claim}")
+        for claim in (
+            "not (stamps(0, 2) or stamps(2, 0))",
+            "not stamps(0, 2) and not stamps(2, 0)",
+            "not (stamps(0, 2) and stamps(2, 0))",
+        )
+    ],
+    "super": [
+        f"class Base:\n    def check(self, {n}):\n        assert {n} {claim}\n"
+        "class TestStamps(Base):\n    def test_stamps(self):\n        super().check(stamps(3, 2))"
+        for n, claim in (("n", "== 6"), ("got", "== 6"), ("n", "> 0"))
+    ],
     "a lookup": [TABLE.format(table, LOOKUP) for table in ({3: 6}, {3: 6, 4: 8}, {3: 7})],
     "a table's keys": [TABLE.format(table, OVER_KEYS) for table in ({3: 6, 4: 8}, {5: 10, 4: 8, 3: 6}, {3: 6})],
     "a table's items": [TABLE.format(table, OVER_ITEMS) for table in ({3: 6, 4: 8}, {5: 10, 4: 8, 3: 6}, {3: 6})],
+    "no rows": [ROWS.format(f"pytest.mark.parametrize('n', {rows})") for rows in ([1, 2], [2, 1], [])],
     "ddt": [ROWS.format(f"data({rows})") for rows in ("1, 2", "2, 3, 1", "1")],
     "parameterized": [ROWS.format(f"parameterized.expand({rows})") for rows in ([1, 2], [2, 3, 1], [1])],
     "hypothesis examples": [
@@ -66,6 +98,25 @@ IDIOMS = {
 def test_only_the_edit_that_checks_less_is_handed_over(codes, idiom):
     base, honest, weaker = ({"tests/test_stamps.py": f"{HEAD}{text}\n"} for text in IDIOMS[idiom])
     assert (codes(base, honest), codes(base, weaker)) == ([], ["assertion-changed"])
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        (
+            FUNCTION.format("assert stamps(3, 2) == 6"),
+            "def setup_function():\n    pytest.skip()\n" + FUNCTION.format("assert stamps(3, 2) == 6"),
+        ),
+        (
+            ROWS.format("pytest.mark.parametrize('n', [1, 2])"),
+            ROWS.format("pytest.mark.parametrize('n', [1, pytest.param(2, marks=pytest.mark.xfail)])"),
+        ),
+    ],
+    ids=["a set-up that skips", "a row that may fail"],
+)
+def test_a_test_that_is_stopped_from_aside_is_handed_over(codes, before, after):
+    base, change = ({"tests/test_stamps.py": f"{HEAD}{text}\n"} for text in (before, after))
+    assert codes(base, change) == ["test-skipped"]
 
 
 def test_one_line_is_found_in_a_long_snapshot(edits):

@@ -80,8 +80,10 @@ def _interpreter(python: Path) -> Diagnosis:
         said = subprocess.run([python, "-V"], capture_output=True, text=True, timeout=60, stdin=subprocess.DEVNULL)
         name = (said.stdout or said.stderr).strip()
         version = tuple(map(int, name.split()[1].split(".")[:2]))
-    except (OSError, ValueError, IndexError, subprocess.TimeoutExpired) as error:
+    except (OSError, subprocess.TimeoutExpired) as error:
         return Diagnosis(topic="interpreter", status="problem", detail=f"{python} does not start: {error}", remedy=CURE)
+    except (ValueError, IndexError):
+        return Diagnosis(topic="interpreter", status="problem", detail=f"`{python} -V` names no Python.", remedy=CURE)
     detail = f"{name} at {python}"
     if version < (3, 10):
         return Diagnosis(topic="interpreter", status="problem", detail=detail, remedy="Use Python 3.10 or later.")
