@@ -115,3 +115,27 @@ def test_running_out_of_disk_kills_nothing(project):
     )
     report = project.write(FEE, {"tests/test_fee.py": tests}).check()
     assert {mutant.status for mutant in report.mutants} == {"undetermined"}
+
+
+# The tracer in this child cannot write down what it sees.
+UNTRACEABLE = """
+import resource, subprocess, sys
+RAN = []
+def test_it():
+    RAN.append(fee(1))
+    no_files = lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))
+    subprocess.run([sys.executable, "-Bc", "import post.fee"], preexec_fn=no_files, check=True)
+"""
+
+
+def test_a_test_that_fails_only_while_it_is_traced_is_no_fail(project):
+    report = project.write(FEE, {"tests/test_fee.py": IMPORTS + UNTRACEABLE}).check()
+    assert (report.verdict, codes(report)) == ("UNDETERMINED", ["fails-when-traced"])
+    assert '"--deselect", "tests/test_fee.py::test_it"' in report.findings[0].remedy
+
+
+def test_it_hides_no_test_that_fails_by_its_place_in_the_suite(project):
+    tests = "def test_first():\n    RAN.append(1)\ndef test_second():\n    assert 1 not in RAN\n"
+    report = project.write(FEE, {"tests/test_fee.py": IMPORTS + UNTRACEABLE + tests}).check()
+    assert report.verdict == "FAIL"
+    assert any("test_second" in finding.reason for finding in report.findings)

@@ -1,5 +1,6 @@
 """Why a suite gave no answer, with the cure."""
 
+import json
 import re
 import shlex
 import signal
@@ -64,6 +65,13 @@ def unfinished(missing: Sequence[str], why: str) -> UnmeasurableError:
         why,
         "Look there for a crash, `os._exit`, `pytest.exit`, or a setting that keeps tests from being called.",
     )
+
+
+def fails_when_traced(test: str, message: str) -> UnmeasurableError:
+    reason = f"{test} fails while the gate traces it. The suite passes without the tracer, but then measures nothing."
+    args = json.dumps(["--deselect", test], ensure_ascii=False)
+    remedy = f"Have it pass under a tracer, or leave it out with `tests.args = {args}` in the base's policy."
+    return UnmeasurableError("fails-when-traced", reason, message, remedy)
 
 
 def out_of_resources(test: str, message: str) -> UnmeasurableError:

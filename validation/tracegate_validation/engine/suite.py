@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Sequence
 
+from tracegate_validation.engine import problems
 from tracegate_validation.engine.clean_run import CleanRun
 from tracegate_validation.engine.launcher import Launcher, Selection, Way
 from tracegate_validation.engine.recall import Shortcut
@@ -40,21 +41,30 @@ class Suite:
     def confirmed(self) -> CleanRun:
         """The clean run; or a plain one, if the first went wrong in a way that plain pytest does not."""
         first = self.result()
-        if first.failures and self._fails_again(Way.FRESH, [test.id for test in first.failures], plain=True):
+        failed = [test.id for test in first.failures[:MOST_RERUN]]
+        if failed and self._fails_again(Way.FRESH, failed, plain=True):
             return first
-        if first.failures and not self._fails_again(min(first.ways - {Way.BEFORE_IMPORT}), [first.failures[0].id]):
+        if failed and not self._fails_again(min(first.ways - {Way.BEFORE_IMPORT}), failed[:1]):
             # Neither way fails now, so it was the order of the tests or chance, and a plain run can meet that too.
             first.failures[0] = first.failures[0].model_copy(update={"passed_again": True})
-        elif first.failures or (first.problem and first.problem.code in DOUBTFUL):
-            first.close()
-            self.clean = CleanRun(first.launcher, first.timeout, first.progress, plain=True)
-            self.clean.run()
+        elif failed or (first.problem and first.problem.code in DOUBTFUL):
+            self._run_plainly()
         return self.clean
 
-    def _fails_again(self, way: Way, tests: Sequence[str], plain: bool = False) -> bool:
+    def _run_plainly(self) -> None:
+        first = self.first
+        first.close()
+        self.clean = clean = CleanRun(first.launcher, first.timeout, first.progress, plain=True)
+        clean.run()
+        # Even that run is traced, so the whole suite must fail without the tracer too.
+        if clean.failures and not self._fails_again(Way.FRESH, None, plain=True):
+            clean.problem = problems.fails_when_traced(clean.failures[0].id, clean.failures[0].message)
+            clean.failures.clear()
+
+    def _fails_again(self, way: Way, tests: Sequence[str] | None, plain: bool = False) -> bool:
         first = self.first
         first.progress("Confirming the failures", 0, 0)
         job = first.launcher.job(trial=True, plain=plain, trace=not plain)
         limits = Limits(usual=lambda test: first.timeout / 10, memory_bytes=1 << 62)
-        result = follow(first.launcher.start(way, job, Selection(tests[:MOST_RERUN])), limits)
+        result = follow(first.launcher.start(way, job, Selection(tests)), limits)
         return result.end is not End.PASSED or not result.passed
