@@ -18,6 +18,11 @@ def is_prose(node: ast.AST) -> bool:
     return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
 
 
+def is_for_types(node: ast.AST) -> bool:
+    """Whether it is an `if` whose body only a type checker reads."""
+    return isinstance(node, ast.If) and last_name(node.test) == "TYPE_CHECKING"
+
+
 def is_unimplemented(statement: ast.AST) -> bool:
     raised = getattr(statement, "exc", None)
     return last_name(getattr(raised, "func", raised)) == "NotImplementedError"

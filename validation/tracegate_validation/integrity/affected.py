@@ -9,8 +9,8 @@ from itertools import chain
 
 from tracegate_validation.integrity.case_reader import SET_UP_MODULE
 from tracegate_validation.integrity.fixtures import fixture_name, import_time_acts, is_autouse
-from tracegate_validation.integrity.modules import Import, Module, bound_by, flattened, module_name, words
 from tracegate_validation.integrity.sides import Sides
+from tracegate_validation.modules import Import, Module, bound_by, flattened, module_name, words
 from tracegate_validation.statements import Function
 
 # It stands for every test within a module's reach.

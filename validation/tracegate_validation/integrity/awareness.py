@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Mapping
 
 from tracegate_validation.definitions import definitions
-from tracegate_validation.integrity.modules import string_constants, string_of
+from tracegate_validation.modules import string_constants, string_of
 from tracegate_validation.source import Source
 from tracegate_validation.statements import Clause, head_parts, statements
 from tracegate_validation.syntax import last_name

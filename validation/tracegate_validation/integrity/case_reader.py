@@ -17,7 +17,6 @@ from tracegate_validation.integrity.fixtures import (
     surroundings,
 )
 from tracegate_validation.integrity.meddling import tries_less
-from tracegate_validation.integrity.modules import Module, parameter_names
 from tracegate_validation.integrity.names import Side
 from tracegate_validation.integrity.reader import Reader
 from tracegate_validation.integrity.rows import Row, combinations, listed, rows_of, table_of
@@ -25,6 +24,7 @@ from tracegate_validation.integrity.spellings import TEMPORARY
 from tracegate_validation.integrity.swallowing import may_swallow
 from tracegate_validation.integrity.terms import Term, within
 from tracegate_validation.integrity.trace import DEFERRED, Class, Closure, Frame, State
+from tracegate_validation.modules import Module, parameter_names
 from tracegate_validation.statements import Function
 
 SELF = Term("self")

@@ -9,11 +9,11 @@ from functools import cached_property
 from tracegate_validation.integrity.affected import Affected
 from tracegate_validation.integrity.case_reader import CaseReader, Layout
 from tracegate_validation.integrity.fixtures import fixture_name
-from tracegate_validation.integrity.modules import Module, flattened
 from tracegate_validation.integrity.names import Side
 from tracegate_validation.integrity.reader import Reader
 from tracegate_validation.integrity.terms import Term, const
 from tracegate_validation.integrity.trace import Class, Closure, TooLongError, Trace
+from tracegate_validation.modules import Module, flattened
 from tracegate_validation.pytest_settings import PytestSettings
 
 MAX_NESTING = 5

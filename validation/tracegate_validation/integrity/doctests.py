@@ -13,9 +13,9 @@ from tracegate_contracts.change import ChangedFile, Kind
 from tracegate_contracts.evidence import HarnessEdit
 from tracegate_validation.integrity.display import difference
 from tracegate_validation.integrity.effects import Effects
-from tracegate_validation.integrity.modules import Definition, Modules, flattened, words
 from tracegate_validation.integrity.product import Product
 from tracegate_validation.integrity.sides import Sides, text_of
+from tracegate_validation.modules import Definition, Modules, flattened, words
 
 LOADER = re.compile(r"DocTestSuite|DocFileSuite|testmod|testfile")
 TEXT_SUFFIXES = (".py", ".txt", ".rst", ".md", ".doctest")

@@ -4,8 +4,8 @@ import ast
 import re
 from collections.abc import Iterator, Sequence
 
-from tracegate_validation.integrity.modules import Definition, Module, conftests_above, flattened
 from tracegate_validation.integrity.names import Side
+from tracegate_validation.modules import Definition, Module, conftests_above, flattened
 from tracegate_validation.statements import Function
 from tracegate_validation.syntax import is_prose, last_name
 

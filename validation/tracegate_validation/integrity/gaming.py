@@ -7,9 +7,9 @@ from tracegate_contracts.evidence import HarnessEdit
 from tracegate_validation.changed_code import ChangedCode
 from tracegate_validation.integrity.awareness import signs_of_awareness
 from tracegate_validation.integrity.display import excerpt
-from tracegate_validation.integrity.modules import symbol_at
 from tracegate_validation.integrity.sides import only_new
 from tracegate_validation.integrity.wildcards import wildcards
+from tracegate_validation.modules import symbol_at
 from tracegate_validation.source import Source
 
 SUMMARIES = {

@@ -6,10 +6,10 @@ import sys
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 
-from tracegate_validation.integrity.modules import Modules, module_name, place_of, string_constants, string_of
+from tracegate_validation.modules import Modules, module_name, place_of, string_constants, string_of
 from tracegate_validation.source import Source
 from tracegate_validation.statements import BLOCKS
-from tracegate_validation.syntax import last_name
+from tracegate_validation.syntax import is_for_types, last_name
 
 IMPORTERS = frozenset({"import_module", "__import__", "run_module"})
 # A dotted name, the number of dots before it, and its line.
@@ -60,8 +60,7 @@ def _imported_names(source: Source) -> Iterator[Imported]:
 def _at_run_time(node: ast.AST) -> Iterator[ast.AST]:
     """The statements, less those that only a type checker reads."""
     yield node
-    is_for_types = isinstance(node, ast.If) and last_name(node.test) == "TYPE_CHECKING"
-    for block in ("orelse",) if is_for_types else BLOCKS:
+    for block in ("orelse",) if is_for_types(node) else BLOCKS:
         for child in getattr(node, block, ()):
             yield from _at_run_time(child)
 

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator
 
 from tracegate_contracts.evidence import HarnessEdit
 from tracegate_validation.integrity.display import excerpt
-from tracegate_validation.integrity.modules import Module, Modules, string_of
 from tracegate_validation.integrity.sides import Sides, only_new, text_of
+from tracegate_validation.modules import Module, Modules, string_of
 from tracegate_validation.syntax import last_name
 
 # Dotted names that decide which tests run, or how they come out.

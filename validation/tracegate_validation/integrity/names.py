@@ -6,10 +6,10 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from tracegate_validation.integrity.modules import Module, Modules
 from tracegate_validation.integrity.product import Product
 from tracegate_validation.integrity.terms import Term, outer
 from tracegate_validation.integrity.trace import Class, Frame, State, Trace
+from tracegate_validation.modules import Module, Modules
 
 # Other spellings of one thing.
 ALIASES = {"mock": "unittest.mock", "py.test": "pytest", "unittest.case": "unittest"}

@@ -10,8 +10,8 @@ from contextlib import suppress
 
 from tracegate_contracts.evidence import HarnessEdit
 from tracegate_validation.integrity.display import difference
-from tracegate_validation.integrity.modules import Module, bound_by, flattened, module_name
 from tracegate_validation.integrity.sides import Sides, text_of
+from tracegate_validation.modules import Module, bound_by, flattened, module_name
 from tracegate_validation.statements import Function, form
 from tracegate_validation.syntax import is_prose
 from tracegate_validation.trees import Tree

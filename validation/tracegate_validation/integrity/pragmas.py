@@ -9,8 +9,8 @@ from tracegate_contracts.evidence import HarnessEdit, Mutant
 from tracegate_validation.changed_code import ChangedCode
 from tracegate_validation.definitions import first_line
 from tracegate_validation.integrity.display import excerpt
-from tracegate_validation.integrity.modules import Definition, bound_by, symbol_at
 from tracegate_validation.integrity.sides import Sides
+from tracegate_validation.modules import Definition, bound_by, symbol_at
 from tracegate_validation.mutation.declarations import is_interface
 from tracegate_validation.mutation.outline import Outline
 from tracegate_validation.mutation.pragmas import NO_COVER, NO_MUTATE, PRAGMA

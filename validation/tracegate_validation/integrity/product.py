@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache, cached_property
 
 from tracegate_validation.changed_code import ChangedCode
-from tracegate_validation.integrity.modules import Definition, Module, bound_by, flattened, parameter_names
 from tracegate_validation.integrity.sides import Sides
+from tracegate_validation.modules import Definition, Module, bound_by, flattened, parameter_names
 from tracegate_validation.source import Source
 from tracegate_validation.statements import Function, form
 from tracegate_validation.syntax import is_prose

@@ -8,11 +8,11 @@ from itertools import islice
 from tracegate_validation.integrity import spellings
 from tracegate_validation.integrity.claims import FAILURE, expectation, is_expectation, negation
 from tracegate_validation.integrity.expressions import Expressions
-from tracegate_validation.integrity.modules import bindings, bound_by, flattened
 from tracegate_validation.integrity.patches import is_namespace, patch
 from tracegate_validation.integrity.swallowing import may_swallow, must_raise, swallowed_by
 from tracegate_validation.integrity.terms import CONTAINERS, NONE, Term, call, const, elements, outer, unordered
 from tracegate_validation.integrity.trace import NEVER, Class, Closure, Frame
+from tracegate_validation.modules import bindings, bound_by, flattened
 from tracegate_validation.statements import Function
 
 FOREIGN = frozenset({"outer", "module", "product"})

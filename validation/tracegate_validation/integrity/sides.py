@@ -11,8 +11,8 @@ from typing import TypeVar
 
 from tracegate_contracts.change import ChangedFile, Kind
 from tracegate_validation.checkout import Checkout
-from tracegate_validation.integrity.modules import Modules, conftests_above
 from tracegate_validation.kinds import Kinds, is_named_as_test
+from tracegate_validation.modules import Modules, conftests_above, project_roots
 from tracegate_validation.pytest_settings import pytest_settings, upwards
 from tracegate_validation.text import decode
 from tracegate_validation.trees import Tree
@@ -27,15 +27,9 @@ class Sides:
         self.checkout = checkout
         self.folder = checkout.folder
         self.settings = pytest_settings(checkout.base, checkout.folder)
-        self.new = Modules(checkout.work, self._import_roots())
+        self.new = Modules(checkout.work, project_roots(self.settings, self.folder))
         self.old = Modules(checkout.base, self.new.roots, twin=self.new)
         self._kinds = Kinds("", (), self.settings.python_files)
-
-    def _import_roots(self) -> list[str]:
-        home = posixpath.dirname(self.settings.path or "")
-        roots = [posixpath.join(home, entry) for entry in self.settings.words("pythonpath")]
-        roots += [posixpath.join(self.folder, name) for name in ("", "src", "lib")]
-        return ["" if root == "." else root for root in map(posixpath.normpath, roots)]
 
     @cached_property
     def changed(self) -> list[ChangedFile]:

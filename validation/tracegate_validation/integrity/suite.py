@@ -7,11 +7,11 @@ from tracegate_validation.integrity.affected import Affected, affected_files
 from tracegate_validation.integrity.cases import Case, cases_in
 from tracegate_validation.integrity.effects import RAN, Effects
 from tracegate_validation.integrity.losses import Comparison, Successors
-from tracegate_validation.integrity.modules import conftests_above, words
 from tracegate_validation.integrity.names import Side
 from tracegate_validation.integrity.product import Product
 from tracegate_validation.integrity.sides import Sides
 from tracegate_validation.integrity.terms import within
+from tracegate_validation.modules import conftests_above, words
 
 
 class Suite:

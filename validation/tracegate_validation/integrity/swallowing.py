@@ -4,8 +4,8 @@ import ast
 import re
 from collections.abc import Mapping, Sequence
 
-from tracegate_validation.integrity.modules import flattened, words
 from tracegate_validation.integrity.terms import NONE, Term
+from tracegate_validation.modules import flattened, words
 from tracegate_validation.statements import Function
 
 FAILING = ("raise", "pytest.fail(", "self.fail(", "assert False")

@@ -5,13 +5,13 @@ from contextlib import suppress
 
 from tracegate_contracts.evidence import HarnessEdit
 from tracegate_validation.integrity.fixtures import import_time_acts
-from tracegate_validation.integrity.modules import words
 from tracegate_validation.integrity.names import Side
 from tracegate_validation.integrity.patches import is_harness
 from tracegate_validation.integrity.reader import Reader
 from tracegate_validation.integrity.suite import Suite
 from tracegate_validation.integrity.terms import Term
 from tracegate_validation.integrity.trace import Frame, TooLongError
+from tracegate_validation.modules import words
 
 
 def import_time_patches(suite: Suite) -> Iterator[HarnessEdit]:

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from tracegate_validation.integrity.claims import FAILURE, OPPOSITES, atoms, negation
-from tracegate_validation.integrity.modules import Module
 from tracegate_validation.integrity.terms import Term, const, unordered
+from tracegate_validation.modules import Module
 from tracegate_validation.statements import Function
 
 MAX_STEPS = 200_000

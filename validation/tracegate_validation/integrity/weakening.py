@@ -12,8 +12,8 @@ from tracegate_validation.engine.runs import Outcome
 from tracegate_validation.integrity.cases import Case
 from tracegate_validation.integrity.display import difference, some
 from tracegate_validation.integrity.losses import Comparison, Fate
-from tracegate_validation.integrity.modules import Module, words
 from tracegate_validation.integrity.suite import Suite
+from tracegate_validation.modules import Module, words
 
 SUMMARIES = {
     "test-removed": "The change removes {}, or hides it from pytest, and no other test took over what it checked.",

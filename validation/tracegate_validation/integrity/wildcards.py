@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Mapping
 from itertools import pairwise
 
-from tracegate_validation.integrity.modules import bound_by, string_of, words
+from tracegate_validation.modules import bound_by, string_of, words
 from tracegate_validation.source import Source
 from tracegate_validation.statements import Function, form
 from tracegate_validation.syntax import last_name

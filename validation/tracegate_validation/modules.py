@@ -9,7 +9,7 @@ from functools import cached_property
 
 from tracegate_contracts.errors import UnmeasurableError
 from tracegate_validation.definitions import definitions, first_line
-from tracegate_validation.pytest_settings import upwards
+from tracegate_validation.pytest_settings import PytestSettings, upwards
 from tracegate_validation.source import Source
 from tracegate_validation.statements import BLOCKS, Function
 from tracegate_validation.syntax import last_name
@@ -27,6 +27,14 @@ def words(text: str) -> set[str]:
 def conftests_above(path: str) -> list[str]:
     """Where pytest would look for the file's conftest.py, nearest first."""
     return [posixpath.join(folder, "conftest.py") for folder in upwards(posixpath.dirname(path))]
+
+
+def project_roots(settings: PytestSettings, folder: str) -> list[str]:
+    """The folders that the project's own modules are likely to be imported from."""
+    home = posixpath.dirname(settings.path or "")
+    roots = [posixpath.join(home, entry) for entry in settings.words("pythonpath")]
+    roots += [posixpath.join(folder, name) for name in ("", "src", "lib")]
+    return ["" if root == "." else root for root in map(posixpath.normpath, roots)]
 
 
 def parameter_names(node: Function) -> list[str]:
