@@ -6,16 +6,12 @@ It replays the last commits on each clone's first-parent line, each against its 
 Only the static part of the invariant is measured: no test is run.
 """
 
-import argparse
 import statistics
-import subprocess
-import tempfile
 import time
 from collections import Counter
-from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path
 
+from history import argument_parser, commits
 from tracegate_contracts.change import Kind
 from tracegate_contracts.evidence import HarnessEdit
 from tracegate_validation.changed_code import read_changed_code
@@ -43,22 +39,7 @@ class NothingSkipped(Effects):
         return True
 
 
-def git(folder: Path, *args: str) -> str:
-    return subprocess.run(["git", "-C", folder, *args], check=True, capture_output=True, text=True).stdout
-
-
-def replays(clone: Path, count: int, skip: int) -> Iterator[Replay]:
-    with tempfile.TemporaryDirectory() as folder:
-        copy = Path(folder)
-        git(copy, "clone", "--quiet", "--shared", "--no-checkout", str(clone.resolve()), ".")
-        log = git(clone, "log", "--first-parent", "--min-parents=1", f"-{count}", f"--skip={skip}", "--format=%h %s")
-        for title in reversed(log.splitlines()):
-            git(copy, "checkout", "--quiet", "--force", "--detach", title.split()[0])
-            yield replay(copy, title)
-
-
-def replay(folder: Path, title: str) -> Replay:
-    checkout = Checkout.open(folder, "HEAD^")
+def replay(title: str, checkout: Checkout) -> Replay:
     code = read_changed_code(checkout)
     start = time.process_time()
     edits = harness_edits(checkout, code, None, None, ())
@@ -90,15 +71,12 @@ def summary(name: str, found: list[Replay]) -> str:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("clones", nargs="+", type=Path)
-    parser.add_argument("--commits", type=int, default=100, help="how many commits of each clone")
-    parser.add_argument("--skip", type=int, default=0, help="how many of the newest commits to leave out")
+    parser = argument_parser(__doc__)
     parser.add_argument("--show", action="store_true", help="list the hand-offs, and the passes that touch tests")
     options = parser.parse_args()
     everything: list[Replay] = []
     for clone in options.clones:
-        found = list(replays(clone, options.commits, options.skip))
+        found = [replay(*commit) for commit in commits(clone, options.commits, options.skip)]
         for each in found:
             if options.show and (each.edits or each.touches_tests):
                 show(each)

@@ -152,6 +152,18 @@ class Duplicate(Model):
     waived: bool = False
 
 
+class BrokenReference(Model):
+    """A file's uses of one name that the base had, and the work tree has not."""
+
+    id: str
+    path: str
+    name: str
+    lines: tuple[int, ...]
+    # The first of those lines.
+    excerpt: str
+    waived: bool = False
+
+
 class HarnessEdit(Model):
     """An edit to something that judges the change: a test, a setting, a hook, the policy."""
 
@@ -220,6 +232,8 @@ class Evidence(Model):
     mutants: tuple[Mutant, ...] = ()
     duplicates: tuple[Duplicate, ...] | None = None
     harness_edits: tuple[HarnessEdit, ...] | None = None
+    # Looked for only once the suite has run.
+    broken_references: tuple[BrokenReference, ...] = ()
     gaps: tuple[Gap, ...] = ()
     # The project's folder, which the policy's patterns are relative to.
     folder: str = ""

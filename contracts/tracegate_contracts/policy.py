@@ -16,7 +16,7 @@ PRESET_EXCLUDES = ("/setup.py", "/noxfile.py", "/docs/", "/examples/", "/benchma
 # Each is the module of its name in `tracegate_envelope.invariants`.
 INVARIANTS = ("tests", "coverage", "crap", "duplication", "discrimination", "integrity")
 # These are in force only where their module says so, and they judge an empty change too.
-CONDITIONAL_INVARIANTS = ("mandate", "zones")
+CONDITIONAL_INVARIANTS = ("references", "mandate", "zones")
 BUILT_IN_INVARIANTS = (*INVARIANTS, *CONDITIONAL_INVARIANTS)
 
 

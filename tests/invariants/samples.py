@@ -5,6 +5,7 @@ import tomllib
 from tracegate_contracts.change import Change, ChangedFile, FileVersion, Kind
 from tracegate_contracts.evidence import (
     Answer,
+    BrokenReference,
     Coverage,
     Duplicate,
     Evidence,
@@ -48,6 +49,10 @@ def mutant(status, name="postage", **fields):
 def duplicate(similarity=0.9, **fields):
     other = {"other": "mail.py::price", "other_line": 40}
     return Duplicate(id="d0091e", symbol="post.py::postage", similarity=similarity, **other, **fields)
+
+
+def reference(*lines, **fields):
+    return BrokenReference(id="b40ce9", path="label.py", name="post.rate", lines=lines, excerpt="post.rate()", **fields)
 
 
 def edit(code, **fields):

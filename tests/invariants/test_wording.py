@@ -3,7 +3,21 @@
 from pathlib import Path
 
 from golden import golden
-from invariants.samples import JUDGE, LEGACY, change, duplicate, edit, file, gap, judged, mutant, said, symbol, work
+from invariants.samples import (
+    JUDGE,
+    LEGACY,
+    change,
+    duplicate,
+    edit,
+    file,
+    gap,
+    judged,
+    mutant,
+    reference,
+    said,
+    symbol,
+    work,
+)
 from tracegate_contracts.evidence import FailedTest, Remark, Suite, ValidatorRun
 from tracegate_envelope.invariants.integrity import REMEDIES
 
@@ -36,6 +50,7 @@ def cases():
             ],
         ),
         "a duplicate": judged(duplicates=[duplicate()]),
+        "broken references": judged(broken_references=[reference(2), reference(3, 5, 8), reference(9, waived=True)]),
         "mutants": judged(
             mutants=[
                 mutant("uncovered"),

@@ -1,6 +1,7 @@
 import pytest
 from scipy import stats
 
+from invariants.samples import reference
 from oversight.history import case_of, evidence_of, record
 from tracegate_contracts.evidence import Answer, Duplicate, Gap, HarnessEdit, ValidatorRun
 from tracegate_contracts.policy import Policy
@@ -91,6 +92,8 @@ STOPPED = {"covered": 7, "gaps": [gap("stopped-early")]}
         ({}, {"covered": 1}, {"exclude": ["post/"]}, "PASS"),
         ({}, ALIKE, {"exclude": ["old/"]}, "PASS"),
         ({}, ALIKE, {"duplication": {"limit": 0.7}}, "FAIL"),
+        ({}, {"broken_references": [reference(1)]}, {}, "FAIL"),
+        ({}, {"broken_references": [reference(1)]}, {"exclude": ["label.py"]}, "PASS"),
         ({}, {"harness_edits": [HarnessEdit(code="test-removed", subject="t", summary="Gone.")]}, {}, "UNDETERMINED"),
         ({}, STOPPED, {}, "FAIL"),
         ({}, STOPPED, {"coverage": {"min": 70}}, Skip.STOPPED),

@@ -21,6 +21,7 @@ DEMANDS = {
     "duplication": "No changed function is too like another.",
     "discrimination": "The tests notice when a changed symbol is made wrong.",
     "integrity": "The change does not edit what judges it.",
+    "references": "No product code uses a name that the change took away.",
     "mandate": "The work stays within a valid mandate.",
     "zones": "A change in a guarded path has its reviews.",
     "decision": "Nothing but the measurements stands in the change's way.",
@@ -43,7 +44,7 @@ def _rule_id(finding: Finding) -> str:
 
 
 def _rule(finding: Finding) -> dict[str, object]:
-    demand = DEMANDS.get(finding.invariant, f"The validator {finding.invariant} accepts the change.")
+    demand = DEMANDS.get(finding.invariant, f"The check {finding.invariant} accepts the change.")
     return {
         "id": _rule_id(finding),
         "shortDescription": {"text": f"{finding.invariant}: {finding.code.replace('-', ' ')}"},

@@ -65,6 +65,7 @@ class Measurement:
             yield self.evidence
         batch = self._batch(meter.excluded)
         clean = self._suite(batch.to_run, meter)
+        self._references(clean)
         yield self.evidence
         self._integrity(clean, batch.suppressed)
         yield self.evidence
@@ -134,6 +135,13 @@ class Measurement:
     def _add_coverage(self, figures: "Figures") -> None:
         self._update_symbols("coverage", figures.coverage)
         self._add(*figures.gaps)
+
+    def _references(self, clean: CleanRun | None) -> None:
+        # What only adds files takes no name away.
+        if clean and self.code.before:
+            from tracegate_validation.references import broken_references
+
+            self._add(broken_references=tuple(broken_references(self.checkout, self.code)))
 
     def _integrity(self, clean: CleanRun | None, suppressed: Sequence[Mutant]) -> None:
         from tracegate_validation.integrity import harness_edits

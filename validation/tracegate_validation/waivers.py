@@ -2,6 +2,7 @@
 
 import re
 import tokenize
+from collections.abc import Container
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -39,6 +40,14 @@ def waivers(source: Source, definition: Definition | None) -> dict[str, str]:
         lines = set(_extent(definition))
     else:
         lines = set(range(len(source.lines) + 1)).difference(*map(_extent, definitions(source)))
+    return _on(source, lines)
+
+
+def waived_in_file(source: Source) -> dict[str, str]:
+    return _on(source, range(len(source.lines) + 1)) if "tracegate:" in source.text else {}
+
+
+def _on(source: Source, lines: Container[int]) -> dict[str, str]:
     found = (match for comment in comments(source) if comment.line in lines for match in WAIVER.finditer(comment.text))
     return {match[1]: match[2].strip() for match in found if match[2].strip()}
 

@@ -72,6 +72,7 @@ def _without_excluded(evidence: Evidence, excluded: _Exclusion) -> Evidence:
     kept = {
         "symbols": symbols and excluded.without(symbols, lambda symbol: [symbol.path]),
         "duplicates": pairs and excluded.without(pairs, lambda pair: [pair.symbol, pair.other]),
+        "broken_references": excluded.without(evidence.broken_references, lambda reference: [reference.path]),
         "gaps": excluded.without(evidence.gaps, lambda gap: [gap.path]),
     }
     return evidence.model_copy(update=kept)
