@@ -34,15 +34,29 @@ class Outcome(Enum):
 
 def references(namespace: Namespace) -> Iterator[tuple[Reference, int]]:
     """Each import, and each attribute of an imported name, with its line."""
-    imported = _imported_names(namespace)
-    global_names = {node for node in namespace.needed if isinstance(node, ast.Name)}
+    yield from _imports(namespace)
+    yield from _attributes(namespace)
+
+
+def _imports(namespace: Namespace) -> Iterator[tuple[Reference, int]]:
     for node in namespace.needed:
         if isinstance(node, ast.Import | ast.ImportFrom):
             yield from ((_target(node, alias), alias.lineno) for alias in node.names)
-        elif isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Load):
+
+
+def _attributes(namespace: Namespace) -> Iterator[tuple[Reference, int]]:
+    imported = _imported_names(namespace)
+    global_names = {node for node in namespace.needed if isinstance(node, ast.Name)}
+    for node in namespace.needed:
+        if isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Load):
             root, attributes = _chain(node)
-            if root in global_names and len(meanings := imported[root.id]) == 1:
-                yield from ((meaning.then(*attributes), node.lineno) for meaning in meanings if meaning)
+            if root in global_names and (meaning := _sole(imported[root.id])):
+                yield meaning.then(*attributes), node.lineno
+
+
+def _sole(meanings: set[Reference | None]) -> Reference | None:
+    """A name that is bound in two ways may stand for either, so nothing is asked of it."""
+    return next(iter(meanings)) if len(meanings) == 1 else None
 
 
 def _imported_names(namespace: Namespace) -> defaultdict[str, set[Reference | None]]:
