@@ -10,6 +10,9 @@ from tracegate_contracts.errors import UnmeasurableError
 from tracegate_contracts.model import Model
 from tracegate_contracts.verdict import Verdict
 
+# The code of the gap that a check leaves if it stops once it has failed.
+STOPPED_EARLY = "stopped-early"
+
 
 class Gap(Model):
     """Why something could not be measured, and the invariants that needed it."""

@@ -2,6 +2,8 @@
 
 import pytest
 
+from tracegate_validation.engine.edited_tests import EditedTests
+from tracegate_validation.engine.runs import NodeId
 from workbench import POSTAGE, STRONG_TESTS, WEAK_TESTS, codes
 
 pytestmark = pytest.mark.usefixtures("no_witnesses")
@@ -72,3 +74,36 @@ def test_its_failures_are_still_the_authors(spread):
         jobs=2
     )
     assert codes(report, "tests") == ["test-failed"]
+
+
+LATE_KILLER = """
+    import time
+    import pytest
+    from post import limits
+
+    @pytest.mark.parametrize("n", range(25))
+    def test_first(n):
+        time.sleep(0.01)
+
+    def test_last():
+        assert {claim}
+"""
+
+
+@pytest.mark.parametrize(
+    ("claim", "status"),
+    [("limits.MOST < 31", "killed"), ("limits.MOST", "survived")],
+)
+def test_a_mutant_of_a_constant_faces_the_whole_suite(project, claim, status):
+    project.commit({"post/limits.py": "", "tests/test_zzz.py": LATE_KILLER.format(claim=claim)})
+    report = project.write({"post/limits.py": "MOST = 30\n"}).check(jobs=2)
+    assert [each.status for each in report.mutants if each.operator == "number"] == [status]
+
+
+def test_the_edited_tests_are_found(project):
+    old = "def test_same(): ...\n\n\nclass TestIt:\n    def test_a(self): ...\n\n    def test_b(self): ...\n"
+    new = old.replace("    def test_b", "    @mark\n    def test_b") + "\n\ndef test_new():\n    pass\n"
+    edited = EditedTests.of(project.commit({"tests/test_x.py": old}).write({"tests/test_x.py": new}).checkout())
+    names = ["test_same", "TestIt::test_a", "TestIt::test_b[1]", "test_new"]
+    tests = [NodeId(f"tests/{file}::{name}") for file in ("test_x.py", "test_y.py") for name in names]
+    assert edited.among(tests) == tests[2:4]

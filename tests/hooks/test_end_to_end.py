@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 import psutil
+import pytest
 
 from hooks.host import QUIET, Host, grant
 from workbench import POSTAGE, STRONG_TESTS, WEAK_TESTS
@@ -59,3 +60,14 @@ def test_a_tool_call_loads_nothing_heavy(office):
         assert call(argument) == ""
         assert "tracegate.hooks.edit_rules" in host.imported
         assert not host.imported & {"click", "pathlib", "pathspec", "pydantic", "sqlite3", "subprocess"}
+
+
+@pytest.mark.usefixtures("no_witnesses")
+@pytest.mark.parametrize(("attempts", "stops"), [(2, True), (1, False)])
+def test_a_stop_finishes_only_the_survivors_that_it_shows_unless_a_person_comes_next(project, attempts, stops):
+    code = "".join(f"def fee_{n}(grams):\n    return grams + {n}\n\n\n" for n in range(11))
+    tests = "from post import fees\n\n\ndef test_fees():\n    assert all(vars(fees)[f'fee_{n}'](99) for n in range(11))"
+    host = Host(project.commit({"tracegate.toml": f"mandates.attempts = {attempts}"})).started()
+    heard = host.stop({"post/fees.py": code, "tests/test_fees.py": tests})
+    assert "\n8. " in heard.block
+    assert ("of its mutants, and the undos, still to run" in heard.block) == stops

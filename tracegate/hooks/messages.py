@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from tracegate.formats.summary import as_one, counted, grouped, headline, listed, place_of
 from tracegate.hooks.events import truncated
 from tracegate_contracts.decision import Decision
-from tracegate_contracts.evidence import Mutant, Status
+from tracegate_contracts.evidence import STOPPED_EARLY, Mutant, Status
 from tracegate_contracts.report import Report
 from tracegate_contracts.verdict import Finding, Verdict
 
@@ -26,7 +26,8 @@ def for_the_agent(report: Report, left: int, ended: bool, limit: int) -> str:
     else:
         instruction = "Fix the cause if you can. If you cannot, or it is intended, say so and stop: a person decides."
     items = _items(_worth_telling(report), {mutant.id: mutant for mutant in report.mutants}, limit)
-    return "\n".join([f"tracegate: {report.verdict}. {_headline(report)}", instruction, "", *items])
+    left_out = [f"{each.reason} {each.remedy}" for each in report.findings if each.code == STOPPED_EARLY][:1]
+    return "\n".join([f"tracegate: {report.verdict}. {_headline(report)}", instruction, "", *items, *left_out])
 
 
 def for_the_subagent(findings: Sequence[Finding], limit: int) -> str:

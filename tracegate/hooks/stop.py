@@ -1,5 +1,7 @@
 """Answers the agent's stop: judges the work tree, however it was edited, and sends the agent back if it must."""
 
+from dataclasses import replace
+
 from tracegate.formats.summary import listed
 from tracegate.hooks import messages
 from tracegate.hooks.call import Call
@@ -50,7 +52,11 @@ def _answer(session: HookSession) -> HookAnswer:
 def _check(session: HookSession, attempts: Attempts) -> Report:
     mandate = session.standing.mandate if session.standing else None
     policy_file = session.file_after("--policy")
-    report = Check(session.checkout, session.options, session.ledger, policy_file, mandate, attempts).run()
+    options = session.options
+    # A reviewer needs the whole of a check, and only one that uses up the attempts can come to that.
+    if session.enforcing and (session.standing.attempts_left if session.standing else session.attempts_left) > 1:
+        options = replace(options, enough_survivors=messages.MOST_ITEMS)
+    report = Check(session.checkout, options, session.ledger, policy_file, mandate, attempts).run()
     if report.authority and not report.authority.recorded:
         raise LedgerError(report.authority.reason)
     return report

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from tracegate_contracts.errors import UnmeasurableError
 from tracegate_contracts.evidence import (
+    STOPPED_EARLY,
     BrokenReference,
     Evidence,
     Gap,
@@ -36,6 +37,7 @@ if TYPE_CHECKING:
     from tracegate_validation.coverage.measurement import CoverageMeter, Figures
     from tracegate_validation.integrity import HarnessReview
     from tracegate_validation.references import ReferenceSearch
+    from tracegate_validation.undo.runner import UndoRunner
 
 # Pairs this alike are kept as evidence, so that a stricter policy can be tried on it later.
 DUPLICATE_FLOOR = 0.7
@@ -66,6 +68,7 @@ class Measurement:
         self.evidence = Evidence(change=checkout.change, gaps=tuple(self.code.gaps))
         self.engine: Engine | None = None
         self.previous = previous
+        self._has_enough = False
         try:
             self.engine = stack.enter_context(
                 start_engine(checkout, targets(self.code.symbols, checkout), options, previous)
@@ -86,12 +89,11 @@ class Measurement:
             self._add_coverage(meter.supplied(self.options.coverage_report))
             yield self.evidence
         batch = self._batch(meter.excluded)
-        if self.engine:
-            self.engine.start_mutants(batch.to_run)
-        gaps, broken = self._references(references) if references else ((), ())
+        undos = self._start_mutants(batch, meter.excluded)
         from tracegate_validation.integrity import HarnessReview
 
         review = HarnessReview(self.checkout, self.edits.code, batch.suppressed)
+        gaps, broken = self._references(references) if references else ((), ())
         if clean := self._suite(meter):
             self._add(*gaps, broken_references=broken)
         yield self.evidence
@@ -99,7 +101,8 @@ class Measurement:
         yield self.evidence
         if clean and not clean.blames_author and batch.is_known:
             yield from self._mutants(batch)
-            self._undos(batch, meter.excluded)
+            if undos and not self._has_enough:
+                self._undos(undos, batch)
             self._witnesses(batch)
         if clean:
             self._finish()
@@ -151,6 +154,20 @@ class Measurement:
             self._add(Gap.of(error, ["discrimination"]))
             return NOT_MADE
         return Batch.dealt(candidates, shard, self.checkout.repository.hash_name)
+
+    def _start_mutants(self, batch: Batch, excluded: Mapping[str, frozenset[int]]) -> "UndoRunner | None":
+        from tracegate_validation.undo.runner import UndoRunner
+
+        if self.engine is None:
+            return None
+        undos = None
+        # One undo's result decides which others run, so they are not dealt out to shards.
+        if batch.is_known and (self.options.shard or (1, 1))[0] == 1:
+            with self._gap_in("discrimination"):
+                symbols, progress = self.code.symbols, self.options.progress
+                undos = UndoRunner(self.checkout, self.engine, self.edits, symbols, excluded, progress)
+        self.engine.start_mutants(batch.to_run, *(undos.first_patches() if undos else ((), ())))
+        return undos
 
     def _suite(self, meter: "CoverageMeter") -> CleanRun | None:
         """The clean run, if it came to its end."""
@@ -222,7 +239,8 @@ class Measurement:
         assert self.engine is not None
         settled: dict[str, Mutant] = {}
         # A symbol's share of kills is known only when all its mutants are, unless every one must be killed.
-        each_counts = self.options.fail_fast and self.checkout.policy.discrimination.min == 100
+        each_counts = self.checkout.policy.discrimination.min == 100
+        failing_lines: set[tuple[str, int]] = set()
         total = len(batch.to_run)
         not_crashed: set[ChangedSymbol] = set()
         for candidate, fate in self.engine.run_mutants():
@@ -230,14 +248,32 @@ class Measurement:
             if not (fate.crashed or fate.status is Status.TIMEOUT):
                 not_crashed.add(candidate.symbol)
             self.options.progress("Running mutants", len(settled), total)
-            if each_counts and fate.status in {Status.SURVIVED, Status.UNCOVERED}:
+            if each_counts and self.options.fail_fast and fate.status in {Status.SURVIVED, Status.UNCOVERED}:
                 self._add(mutants=batch.in_order(settled))
                 yield self.evidence
+            if each_counts and fate.status is Status.SURVIVED and candidate.must_be_killed:
+                failing_lines.add((candidate.symbol.id, candidate.line))
+            if len(failing_lines) == self.options.enough_survivors and len(settled) < total:
+                self._stop_mutants(batch.in_order(settled), total - len(settled))
+                return
         self._add(mutants=batch.in_order(settled))
         self._update_symbols("mutated", {symbol.id: True for symbol in self.code.symbols})
         crashed = {candidate.symbol for candidate in batch.to_run} - not_crashed
         unchecked = {symbol.id: self._tests_without_checks(symbol) for symbol in crashed}
         self._update_symbols("only_run_by", {symbol.id: unchecked.get(symbol.id, ()) for symbol in self.code.symbols})
+
+    def _stop_mutants(self, settled: tuple[Mutant, ...], left: int) -> None:
+        assert self.engine is not None
+        self.engine.scheduler.cancel()
+        self._has_enough = True
+        gap = Gap(
+            invariants=("discrimination",),
+            code=STOPPED_EARLY,
+            reason=f"The check stopped with {left:,} of its mutants, and the undos, still to run.",
+            evidence="It had found as many survivors as there is room to show.",
+            remedy="Fix those and check again, or run `tracegate check` to see everything.",
+        )
+        self._add(gap, mutants=settled)
 
     def _tests_without_checks(self, symbol: ChangedSymbol) -> tuple[str, ...]:
         """Return the first few tests that call the function, if none of those that do checks anything."""
@@ -259,20 +295,10 @@ class Measurement:
         objection = self.engine.finish()
         self._add(*([Gap.of(objection, ["tests"])] if objection else []), reused_mutants=self.previous.reused)
 
-    def _undos(self, batch: Batch, excluded: Mapping[str, frozenset[int]]) -> None:
-        from tracegate_validation.undo.data_files import data_files
-        from tracegate_validation.undo.runner import UndoRunner
-        from tracegate_validation.undo.undos import CodeUndos
-
-        # One undo's result decides which others run, so they are not dealt out to shards.
-        if self.engine is None or (self.options.shard or (1, 1))[0] != 1:
-            return
-        runner = UndoRunner(self.checkout, self.engine, self.edits, self.code.symbols, self.options.progress)
-        data = [file for file in data_files(self.checkout) if not file.is_unaltered]
+    def _undos(self, runner: "UndoRunner", batch: Batch) -> None:
         with self._gap_in("discrimination"):
-            results = runner.run(CodeUndos(self.edits, excluded), data)
             handed_over = self.evidence.harness_edits or ()
-            undos = [runner.evidence(undo, result, batch.everything, handed_over) for undo, result in results]
+            undos = [runner.evidence(undo, result, batch.everything, handed_over) for undo, result in runner.run()]
             self._add(mutants=(*self.evidence.mutants, *undos))
 
     def _verify_tree(self) -> None:

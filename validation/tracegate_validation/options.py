@@ -29,6 +29,8 @@ class Options:
     cluster: str | None = None
     # Reports of shards, to take the evidence from.
     shards: tuple[Path, ...] = ()
+    # Once mutants have survived on this many lines, the others are left. It is for a caller that shows no more.
+    enough_survivors: int | None = None
 
     @property
     def use_cache(self) -> bool:

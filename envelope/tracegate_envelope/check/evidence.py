@@ -7,13 +7,12 @@ from pathlib import Path
 
 from tracegate_contracts.change import Change
 from tracegate_contracts.errors import UnmeasurableError, UsageError
-from tracegate_contracts.evidence import Evidence, Gap
+from tracegate_contracts.evidence import STOPPED_EARLY, Evidence, Gap
 from tracegate_contracts.policy import INVARIANTS, Policy
 from tracegate_contracts.verdict import Verdict
 from tracegate_envelope import interrupts
 from tracegate_envelope.check.cached_check import cached_or_measured
 from tracegate_envelope.invariants import judge
-from tracegate_envelope.review import review_count
 from tracegate_validation.change.checkout import Checkout
 from tracegate_validation.change.tree_lock import exclusive
 from tracegate_validation.change.unmeasured import with_unmeasured_files
@@ -30,8 +29,8 @@ SWITCHED_OFF = Gap(
     evidence='The policy says mode = "off".',
     remedy='Set mode to "observe" or "auto" in the base\'s policy.',
 )
-STOPPED_EARLY = UnmeasurableError(
-    review_count.STOPPED_EARLY,
+FAILED_FAST = UnmeasurableError(
+    STOPPED_EARLY,
     "The check stopped at the first FAIL.",
     "It was run with --fail-fast.",
     "Fix the failure and check again, or leave out --fail-fast to see everything.",
@@ -96,4 +95,4 @@ def explain_crash(error: Exception) -> UnmeasurableError:
 def _left_unmeasured(evidence: Evidence, policy: Policy) -> Iterator[Gap]:
     findings = judge(evidence, policy).findings
     if names := {finding.invariant: None for finding in findings if finding.code == "not-measured"}:
-        yield Gap.of(STOPPED_EARLY, names)
+        yield Gap.of(FAILED_FAST, names)

@@ -6,6 +6,7 @@ from datetime import datetime
 from statistics import fmean
 from typing import NamedTuple
 
+from tracegate_contracts.evidence import STOPPED_EARLY
 from tracegate_contracts.figures import (
     Bin,
     Burden,
@@ -24,7 +25,6 @@ from tracegate_envelope import clock
 from tracegate_envelope.ledger import Ledger
 from tracegate_envelope.oversight.case_history import CaseHistory, read_histories
 from tracegate_envelope.oversight.statistics import interval
-from tracegate_envelope.review.review_count import STOPPED_EARLY
 
 HOURS_IN_A_WEEK = 168
 NEAR_ONE = 0.8

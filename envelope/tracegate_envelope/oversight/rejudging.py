@@ -5,13 +5,12 @@ from enum import StrEnum
 from typing import TypeVar
 
 from tracegate_contracts.change import Kind
-from tracegate_contracts.evidence import Evidence
+from tracegate_contracts.evidence import STOPPED_EARLY, Evidence
 from tracegate_contracts.policy import BUILT_IN_INVARIANTS, Policy, Validator
 from tracegate_contracts.verdict import Judgment, Verdict
 from tracegate_envelope.invariants import judge
 from tracegate_envelope.invariants.unmeasured import NOT_MEASURED
 from tracegate_envelope.review.cases import Case
-from tracegate_envelope.review.review_count import STOPPED_EARLY
 from tracegate_validation.change.file_kinds import Kinds
 from tracegate_validation.measure import DUPLICATE_FLOOR
 

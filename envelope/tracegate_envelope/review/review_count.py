@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING, NamedTuple
 
+from tracegate_contracts.evidence import STOPPED_EARLY
 from tracegate_contracts.policy import Policy
 from tracegate_contracts.report import Report, ReviewSummary
 from tracegate_contracts.verdict import Finding, Verdict
@@ -12,12 +13,11 @@ if TYPE_CHECKING:
 
 # The ledger's transitions that hold a review. They are the values of `Outcome`, which a plain check does not import.
 REVIEWED = ("approved", "overridden", "rejected", "withdrawn")
-STOPPED_EARLY = "stopped-early"
 ONE_SHARD = "one-shard"
 SHARDS_INCOMPLETE = "shards-incomplete"
 # By a finding's code: why the check may not have found all that a reviewer would have to see.
 PARTIAL = {
-    STOPPED_EARLY: "the check ran with --fail-fast, which hides what else fails",
+    STOPPED_EARLY: "the check stopped at its first failures, which hides what else fails",
     ONE_SHARD: "it is one shard of a check, and the others may hold what fails",
     SHARDS_INCOMPLETE: "a shard of the check is missing, and may hold what fails",
 }

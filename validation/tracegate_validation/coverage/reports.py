@@ -83,7 +83,7 @@ def _is_absolute(name: str) -> bool:
 
 def _docstring_lines(source: Source) -> set[int]:
     """Return the lines on which docstrings start. Some versions of coverage.py list them as run."""
-    strings = (node for node in ast.walk(source.tree) if isinstance(node, ast.Expr))
+    strings = (node for node in source.nodes if isinstance(node, ast.Expr))
     return {node.lineno for node in strings if isinstance(node.value, ast.Constant)}
 
 

@@ -10,6 +10,7 @@ T = TypeVar("T")
 
 def in_background(work: Callable[[], T]) -> Future[T]:
     future: Future[T] = Future()
+    future.set_running_or_notify_cancel()
 
     def run() -> None:
         try:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from tracegate_validation.engine.runs import NodeId, Outcome
+from tracegate_validation.probe import parts
 from tracegate_validation.probe.messages import Arcs, Ended
 from tracegate_validation.probe.tracing import Arc
 
@@ -14,6 +15,7 @@ Point = tuple[str, int, int]
 LINE = "line"
 ENTRY = "entry"  # the function that starts at the line was called
 DEFAULTS = "defaults"  # its defaults were looked at
+PART = "part"  # in place of a line it has the key of a part of a statement, which was met
 SLOW_SECONDS = 0.04
 
 
@@ -23,7 +25,7 @@ def arcs_in(listed: Arcs) -> frozenset[Arc]:
 
 def points(arcs: Iterable[Arc]) -> frozenset[Point]:
     return frozenset(
-        (LINE if start else ENTRY if end > 0 else DEFAULTS, index, abs(end))
+        (PART if start == parts.PART else LINE if start else ENTRY if end > 0 else DEFAULTS, index, abs(end))
         for index, start, end in arcs
         if end > 0 or not start
     )
@@ -56,6 +58,7 @@ class CoverageMap:
     # The order in which the tests were collected.
     positions: dict[NodeId, int] = field(default_factory=dict)
     records: dict[NodeId, RecordedTest] = field(default_factory=dict)
+    # Between lines, for coverage.
     arcs: set[Arc] = field(default_factory=set)
     at_import: frozenset[Point] = frozenset()
     # Reached in a fixture wider than a function, or in a child that outlives its test: other tests may see it.
@@ -70,15 +73,18 @@ class CoverageMap:
     _lock: threading.Lock = field(default_factory=threading.Lock)
 
     def add_import(self, arcs: frozenset[Arc]) -> None:
-        self.arcs |= arcs
+        self._add_arcs(arcs)
         self.at_import |= points(arcs)
+
+    def _add_arcs(self, arcs: frozenset[Arc]) -> None:
+        self.arcs.update(arc for arc in arcs if arc[1] != parts.PART)
 
     def add_test(self, ended: Ended, arcs: frozenset[Arc]) -> None:
         test = NodeId(ended.id)
         with self._lock:
             if arcs not in self._groups:
                 self._groups[arcs] = points(arcs), []
-                self.arcs |= arcs
+                self._add_arcs(arcs)
             self.shared |= points(arcs_in(ended.shared))
             self.fixture_seconds += ended.fixture_seconds
             warms_up = ended.fixture_seconds > SLOW_SECONDS or (ended.imported > 2 and ended.seconds > SLOW_SECONDS)
@@ -96,6 +102,12 @@ class CoverageMap:
         with self._lock:
             groups = [list(tests) for reached, tests in self._groups.values() if not wanted.isdisjoint(reached)]
         return groups + scouted.reaching(wanted) if (scouted := self.scouted) else groups
+
+    def always_brings(self, wanted: Set[Point], other: Point) -> bool:
+        """Tell whether all that reached any of the points reached the other one too."""
+        with self._lock:
+            ways = [self.at_import, *(reached for reached, _ in self._groups.values())]
+        return all(other in way or wanted.isdisjoint(way) for way in ways)
 
     def in_files(self, indexes: Set[int]) -> set[Point]:
         with self._lock:

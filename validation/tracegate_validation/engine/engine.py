@@ -1,6 +1,7 @@
 """Runs the suite and the mutants for one check. It owns every thread and process of that check, and ends them all."""
 
 import os
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, closing, contextmanager, suppress
@@ -13,6 +14,7 @@ from tracegate_validation.change.checkout import Checkout
 from tracegate_validation.engine import problems, reach, variants
 from tracegate_validation.engine.background import in_background
 from tracegate_validation.engine.baseline import Baseline, CleanRun
+from tracegate_validation.engine.edited_tests import EditedTests
 from tracegate_validation.engine.exclusive_lock import ExclusiveLock
 from tracegate_validation.engine.interpreter import environment_for, find_interpreter
 from tracegate_validation.engine.isolation import Sandboxes, allowed_levels, best_sandboxes
@@ -31,7 +33,7 @@ from tracegate_validation.mutation.candidate import Candidate
 from tracegate_validation.options import Options
 from tracegate_validation.paths import make_private
 from tracegate_validation.probe import notes
-from tracegate_validation.probe.job import NONE, Target
+from tracegate_validation.probe.job import NONE, PRIVATE, Target
 from tracegate_validation.source.symbols import ChangedSymbol
 
 HYPOTHESIS_STORAGE = "HYPOTHESIS_STORAGE_DIRECTORY"
@@ -56,7 +58,11 @@ class Engine:
         self._warm_ups = ExitStack()
         self._scheduler: Scheduler | None = None
         self._candidates: Sequence[Candidate] = ()
+        self._edited = EditedTests(frozenset(), frozenset())
         self._searches: list[MutantSearch] = []
+        # The patches that are sure to be asked for, and those that may be. Their searches are by id.
+        self._patches: tuple[Sequence[FilePatch], Sequence[FilePatch]] = (), ()
+        self._patch_searches: dict[str, MutantSearch] = {}
         self._unseen: dict[ChangedSymbol, UnmeasurableError] = {}
         isolate = partial(_best_sandboxes, launcher, checkout)
         self._suite = SuiteRunner(
@@ -76,28 +82,46 @@ class Engine:
     def sandboxes(self) -> Sandboxes:
         return self._suite.sandboxes.result()
 
-    def start_mutants(self, candidates: Sequence[Candidate]) -> None:
-        """Start on the mutants in the background, beside the suite."""
-        self._candidates = candidates
+    def start_mutants(
+        self, candidates: Sequence[Candidate], patches: Sequence[FilePatch], likely: Sequence[FilePatch]
+    ) -> None:
+        """Start on the mutants and patches in the background, beside the suite. The `likely` ones get idle time."""
+        self._candidates, self._patches = candidates, (patches, likely)
+        self._edited = EditedTests.of(self._checkout)
         self._early = in_background(self._start_early)
 
     def run_suite(self) -> CleanRun:
         """Wait for the suite."""
         if self._early:
             self._early.result()
+        first = self._suite.first.result()
+        if self._scheduler:
+            is_plain_sailing = not (first.failures or first.problem) and self.sandboxes.level == PRIVATE
+            self._scheduler.end_early(wholly=not is_plain_sailing)
         clean = self._suite.confirmed(self._base_files)
         if (baseline := clean.baseline) is None or baseline.usage is None or clean.problem:
             return clean
         if self._scheduler is None or self.baseline.coverage is not baseline.coverage:
             self._schedule(baseline)
-        self.scheduler.go_by(baseline, self._searches)
+        self.scheduler.go_by(baseline, [*self._searches, *self._patch_searches.values()])
         self._previous.usage = baseline.usage
         self._previous.passed = [test for test, each in baseline.coverage.records.items() if each.outcome == "passed"]
         unloaded = [path for path in self.paths if self.launcher.real_path(path) not in baseline.usage.loaded]
         problem = problems.other_copy(self.launcher.repository, unloaded, baseline.usage.namesakes)
         if not (problem or clean.blames_author):
-            self.scheduler.begin(self._searches)
+            self.scheduler.begin(self._sure_searches)
         return replace(clean, problem=problem)
+
+    @property
+    def _sure_searches(self) -> list[MutantSearch]:
+        """The patches go first, since others wait for their results."""
+        return [*map(self._search_for, self._patches[0]), *self._searches]
+
+    def _search_for(self, patch: FilePatch) -> MutantSearch:
+        if patch.id not in self._patch_searches:
+            variant = variants.patched(patch.files, patch.near)
+            self._patch_searches[patch.id] = self.scheduler.for_variant(patch.id, variant)
+        return self._patch_searches[patch.id]
 
     def _start_early(self) -> None:
         runner, first = self._suite.runner, self._suite.first
@@ -105,16 +129,17 @@ class Engine:
             wait([first], IDLE_SECONDS)
         if runner.baseline and runner.baseline.sandboxes.level != NONE:
             self._schedule(runner.baseline)
-            changed = {file.path for file in self._checkout.change.files}
+            searches = dict.fromkeys([*self._sure_searches, *map(self._search_for, self._patches[1])])
             self.scheduler.start_early(
-                self._searches, self._jobs - runner.processes, changed, lambda: not (first.done() or runner.failures)
+                [*searches], self._jobs - runner.processes, lambda: not (first.done() or runner.failures)
             )
 
     def _schedule(self, baseline: Baseline) -> None:
         runner = MutantRunner(
             self.launcher, baseline, self._turns, self._warm_ups.enter_context(closing(WarmUp(self.launcher)))
         )
-        self._scheduler = Scheduler(runner, self._indexes, self._pool, self._previous)
+        self._scheduler = Scheduler(runner, self._indexes, self._pool, self._previous, self._edited)
+        self._patch_searches = {}
         self._searches = [self._scheduler.for_mutant(candidate) for candidate in self._candidates]
 
     def _base_files(self) -> Mapping[str, bytes | None]:
@@ -127,16 +152,17 @@ class Engine:
         }
 
     def run_mutants(self) -> Iterator[tuple[Candidate, MutantResult]]:
-        with closing(self.scheduler.settle(self._searches)) as results:
-            for position, result in results:
-                candidate = self._candidates[position]
-                yield candidate, self._unless_unseen(result, [candidate.symbol])
+        for position, result in self.scheduler.settle(self._searches):
+            candidate = self._candidates[position]
+            yield candidate, self._unless_unseen(result, [candidate.symbol])
 
     def run_patches(self, patches: Sequence[FilePatch]) -> Iterator[tuple[FilePatch, MutantResult]]:
-        searches = [self.scheduler.for_variant(each.id, variants.patched(each.files, each.near)) for each in patches]
-        with closing(self.scheduler.settle(searches)) as results:
-            for position, result in results:
-                yield patches[position], self._unless_unseen(result, patches[position].near)
+        alike = defaultdict(list)
+        for patch in patches:
+            alike[self._search_for(patch)].append(patch)
+        groups = list(alike.values())
+        for position, result in self.scheduler.settle([*alike]):
+            yield from ((patch, self._unless_unseen(result, patch.near)) for patch in groups[position])
 
     def _unless_unseen(self, result: MutantResult, symbols: Sequence[ChangedSymbol]) -> MutantResult:
         if result.status is Status.UNCOVERED and not self._unseen.keys().isdisjoint(symbols):
@@ -149,9 +175,10 @@ class Engine:
         return self.baseline.coverage.reaching(entries)
 
     def tests_reaching(self, candidate: Candidate) -> list[list[NodeId]]:
-        """The tests that run a mutant of a function, grouped in the same way."""
-        points = reach.of_mutant(candidate, self._indexes).points if candidate.symbol.definition else frozenset()
-        return self.baseline.coverage.reaching(points)
+        """The tests that come closest to a mutant of a function, grouped in the same way."""
+        coverage = self.baseline.coverage
+        ways = reach.of_mutant(candidate, self._indexes).narrowing(coverage) if candidate.symbol.definition else []
+        return next(filter(None, map(coverage.reaching, reversed(ways))), [])
 
     def ran_unseen(self, symbols: Sequence[ChangedSymbol]) -> dict[ChangedSymbol, UnmeasurableError]:
         """Find the functions that the tests run although no trace shows it, as when a library compiles them."""
@@ -210,6 +237,8 @@ class Engine:
         if self._early:
             self._early.exception()
         self._pool.shutdown(cancel_futures=True)
+        if self._scheduler:
+            self._scheduler.close()
         self._warm_ups.close()
         self._suite.close()
 

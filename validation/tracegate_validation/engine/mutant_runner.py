@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from typing import Any
 
@@ -26,6 +26,8 @@ CONTROL_SECONDS = 3.0
 LATE_START = 0.25
 # How often a mutant may have to run again, because its time was too short or a server's state was in doubt.
 MOST_TRIES = 6
+# The seconds of tests that are not worth a try at sparing a control.
+LONG_RUN = 0.1
 
 Tests = tuple[NodeId, ...]
 
@@ -152,6 +154,8 @@ class MutantRunner:
             self._sound = set()
         if result.end not in FAILURES:
             return self._without_failure(result)
+        if kill := self._kill_by_culprit_alone(mutant, plan, result, alone):
+            return kill
         if objection := (self._shared_control if result.shared else self._control)(mutant, plan, result, alone):
             return objection
         if result.shared and result.culprit not in sound and result.end is not End.CRASHED:
@@ -163,6 +167,16 @@ class MutantRunner:
         # If the control was slow too, the mutant had too little time.
         was_fair = self._usual(result.culprit, self._seconds) <= 2 * self._usual(result.culprit, usual) + 0.02
         return Attempt(RunResult.TIMED_OUT, result.culprit) if was_fair else None
+
+    def _kill_by_culprit_alone(self, mutant: Variant, plan: RunPlan, failed: JobResult, alone: bool) -> Attempt | None:
+        """Try the failing test on its own, where a control would have to repeat a long run up to it."""
+        if failed.end is not End.FAILED or failed.shared or failed.culprit is None:
+            return None
+        cost = failed.start_seconds + self._usual(failed.culprit, self._seconds)
+        if sum(failed.passed.values()) < max(3 * cost, LONG_RUN):
+            return None
+        attempt = self._attempt(mutant, replace(plan, selection=Selection([failed.culprit])), alone)
+        return attempt if attempt.result is RunResult.KILLED else None
 
     def _shared_control(self, mutant: Variant, plan: RunPlan, failed: JobResult, alone: bool) -> Attempt | None:
         """Prove that the server is in a state in which the tests pass. The first control may only clean it up."""

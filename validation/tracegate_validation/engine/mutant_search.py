@@ -3,6 +3,7 @@
 Each step returns the mutant's result, or None to leave it to the next step.
 """
 
+import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -11,7 +12,7 @@ from itertools import filterfalse
 from tracegate_contracts.evidence import Status
 from tracegate_validation.engine import ordering
 from tracegate_validation.engine.baseline import Baseline
-from tracegate_validation.engine.coverage_map import SLOW_SECONDS, CoverageMap
+from tracegate_validation.engine.coverage_map import SLOW_SECONDS, CoverageMap, Point
 from tracegate_validation.engine.kill_history import KillHistory
 from tracegate_validation.engine.launcher import Selection, StartMode
 from tracegate_validation.engine.memoized import Memoized
@@ -40,11 +41,17 @@ class MutantSearch:
     history: KillHistory
     runner: MutantRunner
     memoized: Memoized
+    # The tests that the change added or edited.
+    edited: Sequence[NodeId] = ()
     earlier: EarlierResults | None = None
     # A result found while the clean run was still going.
     early_result: MutantResult | None = None
     is_reused: bool = False
+    # Held by whoever works on it.
+    turn: threading.Lock = field(default_factory=threading.Lock)
     _passed: set[NodeId] = field(default_factory=set)
+    # Whether the whole suite passed with it beside the clean run; None if that was not tried.
+    _passed_suite: bool | None = None
     # A test that reaches the mutant could not be run on its own.
     _incomplete: bool = False
     # Modes in which the gate could not run it.
@@ -57,6 +64,11 @@ class MutantSearch:
     @property
     def _coverage(self) -> CoverageMap:
         return self._baseline.coverage
+
+    @property
+    def _points(self) -> frozenset[Point]:
+        """A test that reaches none of these computes all that it does without the mutant."""
+        return self.reach.narrowing(self._coverage)[-1]
 
     @cached_property
     def _files(self) -> frozenset[str]:
@@ -94,33 +106,48 @@ class MutantSearch:
 
     @property
     def can_start_early(self) -> bool:
-        return not (self.early_result or self._incomplete or self._earlier_result)
+        is_known = self.early_result or self._earlier_result or self._passed_suite
+        return not (is_known or self._incomplete or self._is_out_of_sight())
+
+    @property
+    def can_face_the_suite_early(self) -> bool:
+        """Whether it will need the whole suite unless a guess kills it, and can have that beside the clean run."""
+        is_apart = self._baseline.sandboxes.level == PRIVATE and self._modes[0] is not StartMode.FRESH
+        is_loaded = self.reach.untraced or not self.reach.points.isdisjoint(self._coverage.at_import)
+        return self._passed_suite is None and self.can_start_early and is_apart and is_loaded and self._is_shared()
 
     def try_early(self) -> bool:
         """Meet the tests that the clean run has got through so far. Returns whether there was anything to do."""
         if not self.can_start_early:
             return False
-        tests = self._covering()
+        tests = self._guesses() if self._is_shared() else self._covering()
         waiting = [test for test in self._peaceful(tests) if test not in self._passed]
         # Each attempt costs a fork, so they grow longer as they grow less likely to kill.
         if len(waiting) <= len(self._passed) // 4:
             return False
         self.runner.warm_up.start(self._baseline)
-        result = self._meet(self._first_batch(waiting))
+        self._keep_early(self._meet(self._first_batch(waiting)))
+        return True
+
+    def face_the_suite_early(self) -> None:
+        attempt = self._attempt(self._modes[0], Selection())
+        self._passed_suite = attempt.result is RunResult.PASSED
+        self._keep_early(self._result(attempt))
+
+    def _keep_early(self, result: MutantResult | None) -> None:
         # Its sandbox may allow more once the clean run has shown what the tests need.
         self.early_result = result if result and result.status in DETECTED.values() else None
-        return True
 
     def settle(self) -> MutantResult:
         """Find the result. The clean run must have ended."""
-        self._incomplete = False
-        return (
-            self._unreached()
-            or self._standing_kill()
-            or self._meet_each(self._batches())
-            or (self._face_the_suite() if self._must_face_the_suite() else None)
-            or self._survivor()
-        )
+        with self.turn:
+            self._incomplete = False
+            return self._unreached() or self._standing_kill() or self._run_tests() or self._survivor()
+
+    def _run_tests(self) -> MutantResult | None:
+        if self._passed_suite:
+            return None
+        return self._meet_each(self._batches()) or (self._face_the_suite() if self._must_face_the_suite() else None)
 
     def try_with(self, tests: Sequence[NodeId]) -> MutantResult | None:
         """Run these tests, whatever the clean run traced. Returns None if they pass."""
@@ -165,7 +192,7 @@ class MutantSearch:
         return self._earlier_result is not None and self._earlier_result.status is Status.SURVIVED
 
     def _survivor(self) -> MutantResult:
-        covering = self._coverage.in_suite_order(self._reaching())
+        covering = self._coverage.in_suite_order(self._reaching(self.reach.points))
         if failing := [test for test in covering if test in self._baseline.left_out]:
             return MutantResult(
                 Status.UNDETERMINED, note=f"Only {failing[0]} could still kill it, and that test fails."
@@ -179,36 +206,34 @@ class MutantSearch:
         return MutantResult(Status.SURVIVED, ran_by=tuple(covering))
 
     def _is_shared(self) -> bool:
-        return self.reach.always_shared or bool(self.reach.points & (self._coverage.at_import | self._coverage.shared))
+        return self.reach.always_shared or bool(self._points & (self._coverage.at_import | self._coverage.shared))
 
-    def _reaching(self) -> list[NodeId]:
-        return [test for group in self._coverage.reaching(self.reach.points) for test in group]
+    def _reaching(self, points: frozenset[Point]) -> list[NodeId]:
+        return [test for group in self._coverage.reaching(points) for test in group]
 
     def _covering(self) -> list[NodeId]:
-        return ordering.likeliest_first(
-            self._coverage.reaching(self.reach.points), self.history.killers, self._coverage
-        )
+        likely = (*self.history.killers, *self.edited)
+        return ordering.likeliest_first(self._coverage.reaching(self._points), likely, self._coverage)
 
     def _batches(self) -> Iterator[list[NodeId]]:
-        tests = self._covering()
         if not self._is_shared():
-            tests = list(dict.fromkeys([*tests, *self.history.indirect_killers]))
+            tests = list(dict.fromkeys([*self._covering(), *self.history.indirect_killers]))
             yield from (self._first_batch(self._peaceful(tests)), self._peaceful(tests), tests)
         elif not self._is_small_suite():
             # Any test may see what it produced, so these are guesses, and the whole suite follows.
-            yield ordering.in_first_files(self._guesses(tests))
+            yield ordering.in_first_files(self._guesses())
             if self._suite_seconds() > 4 * self._baseline.collection.seconds:
                 yield self._peaceful(ordering.quick_part(self._coverage))
 
-    def _guesses(self, covering: list[NodeId]) -> list[NodeId]:
+    def _guesses(self) -> list[NodeId]:
         coverage, paths = self._coverage, self.reach.paths
         in_files = coverage.in_files({self.indexes[path] for path in paths if path in self.indexes})
         nearby = ordering.likeliest_first(coverage.reaching(in_files), (), coverage)[: ordering.VANGUARD]
         related = [test for path in paths for test in ordering.named_after(path, coverage.tests())]
         killers = [test for test in self.history.killers if test in coverage.records]
         # A test that starts Python imports everything, and so reaches whatever runs at import.
-        others = sorted([*covering, *nearby, *related], key=lambda test: coverage.seconds(test) > SLOW_SECONDS)
-        guesses = list(dict.fromkeys([*killers, *others]))
+        others = sorted([*self._covering(), *nearby, *related], key=lambda test: coverage.seconds(test) > SLOW_SECONDS)
+        guesses = list(dict.fromkeys([*killers, *self.edited, *others]))
         return self._peaceful(guesses) or guesses
 
     def _first_batch(self, tests: list[NodeId]) -> list[NodeId]:
@@ -254,7 +279,7 @@ class MutantSearch:
     def _result(self, attempt: Attempt) -> MutantResult | None:
         if attempt.result in DETECTED:
             if attempt.test and attempt.result is RunResult.KILLED:
-                self.history.add_killer(attempt.test, is_indirect=attempt.test not in self._reaching())
+                self.history.add_killer(attempt.test, is_indirect=attempt.test not in self._reaching(self.reach.points))
             return MutantResult(DETECTED[attempt.result], attempt.test, attempt.note or None, crashed=attempt.crashed)
         if attempt.result in {RunResult.UNKNOWN, RunResult.UNFIT}:
             return MutantResult(Status.UNDETERMINED, note=attempt.note)
@@ -276,7 +301,7 @@ class MutantSearch:
             return True
         if len(self._passed) == len(self._coverage.records) == 1:
             return False
-        return self._is_small_suite() or self.memoized.is_any(self.reach.points)
+        return self._is_small_suite() or self.memoized.is_any(self._points)
 
     def _face_the_suite(self) -> MutantResult | None:
         if self._survived_before and not self._incomplete:

@@ -16,12 +16,12 @@ FIRST_FILES = 2
 QUICK_SHARE, MOST_OF = 0.2, 0.8
 
 
-def likeliest_first(groups: Sequence[list[NodeId]], killers: Iterable[NodeId], coverage: CoverageMap) -> list[NodeId]:
+def likeliest_first(groups: Sequence[list[NodeId]], likely: Iterable[NodeId], coverage: CoverageMap) -> list[NodeId]:
     quickest = sorted((min(group, key=coverage.seconds) for group in groups if group), key=coverage.seconds)
     # The rest keep the suite's order, in which wide fixtures are set up the fewest times.
     rest = coverage.in_suite_order(test for group in groups for test in group)
     reaching = set(rest)
-    return list(dict.fromkeys([*(test for test in killers if test in reaching), *quickest[:VANGUARD], *rest]))
+    return list(dict.fromkeys([*(test for test in likely if test in reaching), *quickest[:VANGUARD], *rest]))
 
 
 def named_after(path: str, tests: Iterable[NodeId]) -> list[NodeId]:

@@ -1,13 +1,20 @@
 """Says where an alteration lies, in terms of what the clean run traced."""
 
 import ast
-from collections.abc import Mapping
+import warnings
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 
-from tracegate_validation.engine.coverage_map import DEFAULTS, ENTRY, LINE, Point
+from tracegate_validation.engine.coverage_map import DEFAULTS, ENTRY, LINE, PART, CoverageMap, Point
 from tracegate_validation.engine.variants import Variant
 from tracegate_validation.mutation.candidate import Candidate, Part
+from tracegate_validation.probe import parts
 from tracegate_validation.source.definitions import Definition, first_line
+from tracegate_validation.source.parsing import Source
+
+# These alter a comparison only where its two sides are equal.
+BOUNDARIES = ({"<", "<="}, {">", ">="})
 
 
 @dataclass(frozen=True)
@@ -25,6 +32,14 @@ class Reach:
     # It may run although none of the points is reached.
     untraced: bool = False
     deletes: bool = False
+    # The point that shows its statement to be marked, and the parts of that which it lies in, outermost first.
+    marked: Point | None = None
+    parts: tuple[Point, ...] = ()
+
+    def narrowing(self, coverage: CoverageMap) -> list[frozenset[Point]]:
+        """Return ever narrower points. Only a test that reaches the last can compute another value with the mutant."""
+        is_marked = self.parts and self.marked and coverage.always_brings(self.points, self.marked)
+        return [self.points, *(frozenset({part}) for part in self.parts if is_marked)]
 
 
 def of_mutant(candidate: Candidate, indexes: Mapping[str, int]) -> Reach:
@@ -39,7 +54,44 @@ def of_mutant(candidate: Candidate, indexes: Mapping[str, int]) -> Reach:
         return Reach((path,), used, used, at_load=True, always_shared=has_effects, untraced=has_effects)
     points = entry if candidate.part is Part.BODY else lines
     # A generator that is already suspended keeps its code.
-    return Reach((path,), points, points | entry if _suspends(definition) else points)
+    too_late = points | entry if _suspends(definition) else points
+    if not isinstance(statement := candidate.statement, ast.stmt):
+        return Reach((path,), points, too_late)
+    numbers = (0, *_parts_holding(candidate, statement))
+    marked, *held = ((PART, indexes[path], parts.key_of(statement.lineno, number)) for number in numbers)
+    return Reach((path,), points, too_late, marked=marked, parts=tuple(held))
+
+
+def _parts_holding(candidate: Candidate, statement: ast.stmt) -> Iterator[int]:
+    """Yield the number of each part of the statement without which the mutant makes no difference."""
+    source = candidate.symbol.source
+    for number, (node, comparison) in enumerate(parts.parts_of(statement), 1):
+        if comparison is None:
+            holds = _is_within(candidate, *source.span(node))
+        else:
+            holds = _stays_near(candidate, source, node) or _moves_boundary(candidate, source, comparison)
+        if holds:
+            yield number
+
+
+def _is_within(candidate: Candidate, start: int, end: int) -> bool:
+    return start <= candidate.start and candidate.end <= end
+
+
+def _stays_near(candidate: Candidate, source: Source, literal: ast.expr) -> bool:
+    start, end = source.span(literal)
+    if _is_within(candidate, start, end):
+        text = source.text[start : candidate.start] + candidate.replacement + source.text[candidate.end : end]
+        with suppress(SyntaxError, ValueError), warnings.catch_warnings(action="ignore"):
+            was, now = vars(literal)["value"], ast.literal_eval(f"({text})")
+            return type(now) is type(was) and parts.is_near(now, was)
+    return False
+
+
+def _moves_boundary(candidate: Candidate, source: Source, comparison: ast.Compare) -> bool:
+    between = source.span(comparison.left)[1], source.span(comparison.comparators[0])[0]
+    old = source.text[candidate.start : candidate.end]
+    return _is_within(candidate, *between) and {old, candidate.replacement} in BOUNDARIES
 
 
 def of_patch(variant: Variant, indexes: Mapping[str, int]) -> Reach:
@@ -64,8 +116,7 @@ def _is_plain_default(candidate: Candidate, definition: Definition) -> bool:
     """A literal can neither raise nor have an effect, so only calls and introspection can tell that it changed."""
     arguments = definition.node.args
     for default in filter(None, [*arguments.defaults, *arguments.kw_defaults]):
-        start, end = definition.source.span(default)
-        if start <= candidate.start and candidate.end <= end:
+        if _is_within(candidate, *definition.source.span(default)):
             return isinstance(default, ast.Constant)
     return False
 

@@ -1,13 +1,17 @@
 """Spreads the mutants over the cores, beside the clean run and after it."""
 
 import os
+import threading
 import time
-from collections.abc import Callable, Collection, Generator, Mapping, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor, as_completed
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, as_completed, wait
+from contextlib import ExitStack, nullcontext
 from functools import partial
 
 from tracegate_validation.engine import reach, variants
+from tracegate_validation.engine.background import in_background
 from tracegate_validation.engine.baseline import Baseline
+from tracegate_validation.engine.edited_tests import EditedTests
 from tracegate_validation.engine.kill_history import KillHistory
 from tracegate_validation.engine.memoized import Memoized
 from tracegate_validation.engine.mutant_runner import MutantRunner
@@ -27,15 +31,25 @@ def all_cores() -> int:
 
 class Scheduler:
     def __init__(
-        self, runner: MutantRunner, indexes: Mapping[str, int], pool: ThreadPoolExecutor, previous: PreviousRun
+        self,
+        runner: MutantRunner,
+        indexes: Mapping[str, int],
+        pool: ThreadPoolExecutor,
+        previous: PreviousRun,
+        edited: EditedTests,
     ) -> None:
         self.runner = runner
         self._indexes = indexes
         self._pool = pool
         self._memoized = Memoized(runner)
         self._previous = previous
+        self._edited = edited
+        self._edited_tests = edited.among(runner.baseline.collection.tests)
         self._histories: dict[tuple[str, ...], KillHistory] = {}
         self._begun: dict[MutantSearch, Future[MutantResult]] = {}
+        # Each early worker, and the lock that it holds except while a mutant faces the whole suite.
+        self._early: dict[Future[None], threading.Lock] = {}
+        self._outside_pool: list[Future[MutantResult]] = []
 
     def for_mutant(self, candidate: Candidate) -> MutantSearch:
         where = reach.of_mutant(candidate, self._indexes)
@@ -51,19 +65,25 @@ class Scheduler:
         if subjects not in self._histories:
             killers = (NodeId(test) for subject in subjects for test in self._previous.killers.get(subject, ()))
             self._histories[subjects] = KillHistory(list(killers))
-        history = self._histories[subjects]
+        history, earlier = self._histories[subjects], self._previous.earlier
         return MutantSearch(
-            name, variant, where, self._indexes, history, self.runner, self._memoized, self._previous.earlier
+            name, variant, where, self._indexes, history, self.runner, self._memoized, self._edited_tests, earlier
         )
 
-    def start_early(
-        self, searches: Sequence[MutantSearch], workers: int, changed: Collection[str], is_worth_it: Callable[[], bool]
-    ) -> None:
+    def start_early(self, searches: Sequence[MutantSearch], workers: int, is_worth_it: Callable[[], bool]) -> None:
         """Use the cores that the clean run leaves idle, for as long as that is worth it."""
-        scout = Scout(self.runner, changed, self._indexes)
-        shares = (searches[start::workers] for start in range(workers))
-        for work in [self._pool.submit(_work_early, share, scout, is_worth_it) for share in shares]:
-            work.result()
+        scout = Scout(self.runner, self._edited, self._indexes)
+        for start in range(workers):
+            busy = threading.Lock()
+            self._early[self._pool.submit(_work_early, searches[start::workers], scout, is_worth_it, busy)] = busy
+
+    def end_early(self, wholly: bool) -> None:
+        """Wait for the early work, once it is no longer worth it. Unless `wholly`, runs of the whole suite go on."""
+        for work, busy in self._early.items():
+            with busy:
+                pass
+            if wholly or work.done():
+                work.result()
         self.runner.baseline.coverage.scouted = None
 
     def go_by(self, complete: Baseline, searches: Sequence[MutantSearch]) -> None:
@@ -79,26 +99,52 @@ class Scheduler:
 
     def begin(self, searches: Sequence[MutantSearch]) -> None:
         """Set the searches going in the background. The clean run must have ended."""
-        self._begun |= {search: self._pool.submit(search.settle) for search in searches if search not in self._begun}
+        for search in (search for search in searches if search not in self._begun):
+            if search.turn.locked():
+                # It still faces the suite, and to wait for that in the pool would leave a core idle.
+                self._outside_pool.append(in_background(search.settle))
+                self._begun[search] = self._outside_pool[-1]
+            else:
+                self._begun[search] = self._pool.submit(search.settle)
 
-    def settle(self, searches: Sequence[MutantSearch]) -> Generator[tuple[int, MutantResult], None, None]:
-        """Yield each search's position and result, as they come. Closing the iterator drops those not yet begun."""
+    def cancel(self) -> None:
+        """Drop the searches that have not begun."""
+        for future in self._begun.values():
+            future.cancel()
+
+    def close(self) -> None:
+        """The launcher must have been stopped."""
+        wait(self._outside_pool)
+
+    def settle(self, searches: Sequence[MutantSearch]) -> Iterator[tuple[int, MutantResult]]:
+        """Yield each search's position and result, as they come."""
         self.begin(searches)
         futures = {self._begun[search]: position for position, search in enumerate(searches)}
-        try:
-            for future in as_completed(futures):
-                search = searches[futures[future]]
-                self._previous.results[search.id] = future.result()
-                self._previous.reused += search.is_reused
-                yield futures[future], future.result()
-        finally:
-            for future in futures:
-                future.cancel()
+        for future in as_completed(futures):
+            search = searches[futures[future]]
+            self._previous.results[search.id] = future.result()
+            self._previous.reused += search.is_reused
+            yield futures[future], future.result()
 
 
-def _work_early(searches: Sequence[MutantSearch], scout: Scout, is_worth_it: Callable[[], bool]) -> None:
-    while searches and is_worth_it():
-        worked = [search.try_early() for search in searches if is_worth_it()]
-        searches = [search for search in searches if search.can_start_early]
-        if not (any(worked) or (searches and scout.look(is_worth_it))):
-            time.sleep(IDLE_SECONDS)
+def _work_early(
+    searches: Sequence[MutantSearch], scout: Scout, is_worth_it: Callable[[], bool], busy: threading.Lock
+) -> None:
+    with busy:
+        # Without the edited tests, a mutant would meet many others in vain.
+        if searches and scout.has_edited_tests and is_worth_it():
+            scout.look(is_worth_it)
+    while searches := [search for search in searches if search.can_start_early]:
+        with ExitStack() as turn:
+            with busy:
+                if not is_worth_it():
+                    return
+                worked = [search.try_early() for search in searches if is_worth_it()]
+                if any(worked) or scout.look(is_worth_it):
+                    continue
+                facing = next((search for search in searches if search.can_face_the_suite_early), None)
+                turn.enter_context(facing.turn if facing else nullcontext())
+            if facing:
+                facing.face_the_suite_early()
+            else:
+                time.sleep(IDLE_SECONDS)

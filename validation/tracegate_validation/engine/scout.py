@@ -2,11 +2,12 @@
 
 import threading
 import time
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Iterable
 from contextlib import closing
 
 from tracegate_validation.engine import ordering
 from tracegate_validation.engine.coverage_map import CoverageMap, Traces
+from tracegate_validation.engine.edited_tests import EditedTests
 from tracegate_validation.engine.launcher import Selection, StartMode
 from tracegate_validation.engine.mutant_runner import MutantRunner
 from tracegate_validation.engine.runs import NodeId
@@ -17,14 +18,15 @@ TURN_SECONDS = 0.5
 
 
 class Scout:
-    """`changed` are all the change's files, and `paths` those with mutants."""
+    """`paths` are the files with mutants."""
 
-    def __init__(self, runner: MutantRunner, changed: Collection[str], paths: Iterable[str]) -> None:
+    def __init__(self, runner: MutantRunner, edited: EditedTests, paths: Iterable[str]) -> None:
         self._runner = runner
         baseline = runner.baseline
         tests = baseline.collection.tests
         related = (test for path in paths for test in ordering.named_after(path, tests))
-        self._waiting = list(dict.fromkeys([*(test for test in tests if test.file in changed), *related]))
+        self._waiting = list(dict.fromkeys([*edited.among(tests), *edited.in_files(tests), *related]))
+        self.has_edited_tests = bool(edited.among(tests))
         self._found = baseline.coverage.scouted = CoverageMap()
         self._lock = threading.Lock()
 

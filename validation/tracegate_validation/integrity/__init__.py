@@ -1,6 +1,7 @@
 """Finds the edits that a change makes to what judges it: the tests, the harness and the gate's own settings."""
 
 from collections.abc import Iterator, Sequence
+from importlib import import_module
 
 from tracegate_contracts.evidence import HarnessEdit, Mutant
 from tracegate_validation.change.checkout import Checkout
@@ -44,6 +45,9 @@ class HarnessReview:
         self._of_harness = [edit for find in OF_THE_HARNESS for edit in find(sides)]
         self._of_files = [*snapshot_edits(sides, self._product), *new_pragmas(sides, code, lifted)]
         self._of_product = [*new_reads(sides, code), *gaming_edits(code)]
+        if sides.changed_tests:
+            # The gate has time to spare now, and none once the suite has ended.
+            import_module("tracegate_validation.integrity.tests.weakening")
 
     def edits(self, run: SuiteRun | None, rerunner: Rerunner | None) -> list[HarnessEdit]:
         """Return every edit, once each. `run` is the clean run of the work tree, if there was one."""

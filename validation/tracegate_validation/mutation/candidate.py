@@ -1,5 +1,6 @@
 """Defines a mutant as it is before any test has run it."""
 
+import ast
 from dataclasses import dataclass
 from enum import Enum, auto
 
@@ -38,6 +39,13 @@ class Candidate:
     advisory_class: str | None = None
     # A platform check in the same expression may keep it from being evaluated here.
     other_platform: bool = False
+    # The statement or head that it alters; None for a whole body.
+    statement: ast.AST | None = None
+
+    @property
+    def must_be_killed(self) -> bool:
+        """Whether it counts as a survivor whatever else is found."""
+        return self.advisory_class is None and not self.other_platform
 
     @property
     def text(self) -> str:

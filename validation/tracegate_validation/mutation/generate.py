@@ -111,6 +111,7 @@ class _File:
                 suppressed=self.rules.of(edit) or self._exemption(exempt, touched[0], vars(edit.node)["lineno"]),
                 advisory_class=self.advisory.of(edit, edited_parts(symbol).old_spellings),
                 other_platform=is_skipped_here(self.scopes, edit.node),
+                statement=statement.node,
             )
 
     def _edits(self, symbol: ChangedSymbol, statement: CodeStatement) -> Iterator[tuple[str, Edit]]:

@@ -13,10 +13,12 @@ from collections.abc import Iterator
 from types import CodeType, FrameType
 from typing import Any, Protocol
 
+from . import parts
+
 MARKER = "__tracegate_seen__"
 # A key packs a target's index, two line numbers, and which of these the second is.
 LINE_BITS = 22
-PLAIN, ENTRY, BRANCH = range(3)
+PLAIN, ENTRY, BRANCH, OPERAND = range(4)
 # Libraries that compile a function from its bytecode would choke on a marker.
 COMPILING = re.compile(r"jit|vectorize|compile|kernel|numba|cfunc")
 
@@ -24,9 +26,7 @@ Function = ast.FunctionDef | ast.AsyncFunctionDef
 Choice = ast.If | ast.While | ast.For | ast.AsyncFor
 
 
-class Recorder(Protocol):
-    arcs: set[tuple[int, int, int]]
-    on: bool
+class Recorder(parts.Recorder, Protocol):
     wants_branches: bool
 
 
@@ -51,6 +51,8 @@ class Seen(dict[int, None]):
         if self._tracer.on:
             index, line, other, kind = key >> 2 * LINE_BITS + 2, _line(key >> LINE_BITS + 2), _line(key >> 2), key & 3
             if line:
+                self._tracer.arcs.add((index, parts.PART, parts.key_of(line, other if kind == OPERAND else 0)))
+            if line and kind != OPERAND:
                 self._tracer.arcs.add((index, -1, line))
             if kind == ENTRY:
                 self._tracer.arcs.add((index, 0, other))
@@ -106,11 +108,16 @@ def _statements(owner: ast.AST) -> Iterator[ast.stmt]:
 def mark(function: Function, index: int, first_line: int) -> None:
     for statement in list(_statements(function)):
         if not isinstance(statement, Function):
+            _mark_parts(statement, index)
             _mark_blocks(statement, index)
     docstring = function.body[: ast.get_docstring(function, clean=False) is not None]
     body = function.body[len(docstring) :]
     start = _place(next(filter(_runs, body), function.body[-1]))
     function.body = [*docstring, *_marked(body, index, ENTRY, first_line, start)]
+
+
+def _mark_parts(statement: ast.stmt, index: int) -> None:
+    parts.mark(statement, index, lambda place, number: _marker(place, index, statement.lineno, OPERAND, number).value)
 
 
 def _mark_blocks(statement: ast.stmt, index: int) -> None:

@@ -90,6 +90,12 @@ class Run:
         self._arcs |= self._session.process.tracer.take() | in_children
         self._shared |= in_children if lasting else set()
 
+    @pytest.hookimpl(trylast=True)
+    def pytest_runtest_teardown(self, item: Any, nextitem: Any) -> None:
+        if nextitem is item:
+            # pytest would keep the test set up, and then run it again without its arguments.
+            item.session._setupstate.teardown_exact(item.parent)
+
     def pytest_exception_interact(self, call: Any) -> None:
         self._cause = self._cause or results.cause_of(call.excinfo)
 

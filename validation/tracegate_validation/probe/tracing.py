@@ -4,10 +4,11 @@ import ast
 from collections.abc import Iterator
 from types import CodeType
 
-from . import markers
+from . import markers, parts
 from .targets import Scope, Targets
 
 # The target's index, and the two lines. (index, 0, first line) says that a function was entered.
+# With `parts.PART` in the middle it names a part of a statement.
 Arc = tuple[int, int, int]
 FUNCTION = 0x2  # CO_NEWLOCALS
 
@@ -35,6 +36,7 @@ class Tracer:
         # Only coverage needs them. To tell which tests reach a line, they would make the first test look special.
         self.wants_branches = True
         self._seen = markers.Seen(self)
+        self._watchers = parts.Watchers(self)
 
     def start(self) -> None:
         self.on = True
@@ -45,6 +47,7 @@ class Tracer:
     def start_over(self, arcs: set[Arc]) -> None:
         """Record into `arcs` from now on."""
         self._seen.clear()
+        self._watchers.clear()
         self.arcs = arcs
 
     def prepare(self, source: bytes, path: str) -> ast.Module:

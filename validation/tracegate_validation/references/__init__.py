@@ -80,7 +80,7 @@ class ReferenceSearch:
         """To a type checker, an import that moved under `if TYPE_CHECKING:` is still there."""
         for path in self._sides.changed:
             old, new = self._sides.old.namespace(path), self._sides.new.namespace(path)
-            if old and new and "TYPE_CHECKING" in new.source.text and "*" not in new.bound:
+            if old and new and "TYPE_CHECKING" in new.source.text and "*" not in new.bound and old.bound - new.bound:
                 yield from (BrokenUse(path, name.lineno, name.id) for name in new.unbound() if name.id in old.bound)
 
     def _as_evidence(self, uses: list[BrokenUse]) -> BrokenReference:

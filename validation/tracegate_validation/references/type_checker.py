@@ -4,7 +4,7 @@ import json
 import os
 import subprocess
 from collections.abc import Collection
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from importlib.metadata import version
 from pathlib import Path
 from typing import NamedTuple
@@ -19,6 +19,7 @@ from tracegate_validation.references.environment import Environment
 from tracegate_validation.source.project import Project
 
 TIME_LIMIT_SECONDS = 600
+NICENESS = 5
 SEAL = b"type errors 1"
 MOST_FILES = 16
 MOST_BYTES = 32_000_000
@@ -57,6 +58,9 @@ class TypeCheck:
             self._write_copy(project, environment)
             self._process = stack.enter_context(self._start())
             stack.callback(self._process.kill)
+            # The suite takes longer, and so has first call on the cores.
+            with suppress(OSError):
+                os.setpriority(os.PRIO_PROCESS, self._process.pid, NICENESS)
 
     def diagnostics(self) -> list[Diagnostic]:
         """Wait for the errors. Raises UnmeasurableError if the checker broke."""

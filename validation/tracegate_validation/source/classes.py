@@ -12,7 +12,7 @@ from functools import cache
 
 from tracegate_validation.source.modules import bound_by, flattened
 from tracegate_validation.source.project import Project
-from tracegate_validation.source.syntax import is_constant, last_name
+from tracegate_validation.source.syntax import all_nodes, is_constant, last_name
 
 # Bases and decorators from outside the project that give a class no attribute that a type checker overlooks.
 PLAIN = frozenset({"ABC", "ABCMeta", "Enum", "IntEnum", "StrEnum", "Generic", "NamedTuple", "dataclass", "final"})
@@ -30,7 +30,7 @@ def common_attributes() -> frozenset[str]:
 
 def members(classes: Iterable[ast.ClassDef]) -> set[str]:
     """Return the names that the classes' bodies define, or that their methods assign."""
-    return {name for node in classes for name in (*declared([node]), *assigned_attributes(ast.walk(node)))}
+    return {name for node in classes for name in (*declared([node]), *assigned_attributes(all_nodes(node)))}
 
 
 def assigned_attributes(nodes: Iterable[ast.AST]) -> Iterator[str]:

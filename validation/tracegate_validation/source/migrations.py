@@ -135,7 +135,7 @@ def _only_reverses(source: Source, function: Function) -> bool:
     """Tell whether the function runs only when the migration is undone."""
     if _django_class(source) is None:
         return function.name.startswith("downgrade")
-    nodes = list(ast.walk(source.tree))
+    nodes = source.nodes
     steps = (node for node in nodes if isinstance(node, ast.Call) and last_name(node.func) == "RunPython")
     reverse = {_argument(step, 1, "reverse_code") for step in steps}
     uses = {node for node in nodes if isinstance(node, ast.Name) and node.id == function.name}

@@ -16,9 +16,11 @@ Node = TypeVar("Node", bound=ast.expr | ast.stmt)
 Scope = Function | ast.ClassDef | ast.Lambda | ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
 # Ways for a module to have names that no statement of its own shows.
 MAKES_NAMES = re.compile(
-    r"\b(globals|locals|vars)\(\)|(?<![\w.])exec\(|\bsys\.modules\b|\b__path__\b|^(def )?__getattr__\b|\bglobal_enum\b",
+    r"\b(global|locals|vars)\(\)|(?<![\w.])exec\(|\bsys\.modules\b|\b__path__\b|^(def )?__getattr__\b|\bglobal_enum\b",
     re.M,
 )
+# Every match has one of these. The pattern is slow, so it is tried only on lines that do.
+HINTS = ("globals()", "locals()", "vars()", "exec(", "sys.modules", "__path__", "__getattr__", "global_enum")
 GLOBAL = re.compile(r"(^|[:;])\s*global\b", re.M)
 LOOKUP_ERRORS = frozenset({"ImportError", "ModuleNotFoundError", "NameError", "AttributeError"})
 FEATURE_TESTS = frozenset({"hasattr", "find_spec"})
@@ -32,14 +34,15 @@ class Namespace:
 
     @cached_property
     def bound(self) -> frozenset[str]:
-        nodes = self.nodes if GLOBAL.search(self.source.text) else ()
+        nodes = self.nodes if "global" in self.source.text and GLOBAL.search(self.source.text) else ()
         declared = (node.names for node in nodes if isinstance(node, ast.Global))
         return frozenset(_bound_in(self.source.tree)).union(*declared)
 
     @cached_property
     def makes_names(self) -> bool:
         """Whether it may make names as it runs, which no type checker can see."""
-        return bool(MAKES_NAMES.search(self.source.text))
+        lines = self.source.lines if any(hint in self.source.text for hint in HINTS) else ()
+        return any(MAKES_NAMES.search(line) for line in lines if any(hint in line for hint in HINTS))
 
     @cached_property
     def computes_exports(self) -> bool:
@@ -48,9 +51,9 @@ class Namespace:
         values = (node.value for node in self.nodes if isinstance(node, ast.Assign) and node.targets == uses)
         return bool(uses) and not any(isinstance(value, ast.List | ast.Tuple) for value in values)
 
-    @cached_property
+    @property
     def nodes(self) -> list[ast.AST]:
-        return list(ast.walk(self.source.tree))
+        return self.source.nodes
 
     @cached_property
     def needed(self) -> list[ast.AST]:

@@ -13,6 +13,7 @@ from operator import eq
 from typing import Self
 
 from tracegate_contracts.errors import UnmeasurableError
+from tracegate_validation.source.syntax import all_nodes
 
 MAX_BYTES = 2_000_000
 MAX_DEPTH = 200
@@ -66,6 +67,10 @@ class Source:
     def lines(self) -> list[str]:
         """Each with its line end."""
         return LINE.findall(self.text)
+
+    @cached_property
+    def nodes(self) -> list[ast.AST]:
+        return all_nodes(self.tree)
 
     def differing_lines(self, other: "Source") -> range:
         """Return the line numbers from just before the first difference to `other`, to just after the last."""

@@ -79,7 +79,7 @@ class NormalForm:
             return dump(self.tree(node).type) + str(self.tree(node).name)
         if isinstance(node, ast.If | ast.While):
             return dump(condition(self.tree(node.test)))
-        whole = self._copy(node)
+        whole = self._copy(node, but=BLOCKS)
         names = (name for name in whole._fields if name not in {*BLOCKS, "decorator_list"})
         return type(node).__name__ + dump([getattr(whole, name, None) for name in names])
 
@@ -160,8 +160,9 @@ class NormalForm:
         ends = {ast.FunctionDef: ast.Return, ast.AsyncFunctionDef: ast.Return, ast.For: ast.Continue}
         return respelt_block(kept, ends.get(type(parent)) if is_whole else None)
 
-    def _copy(self, node: ast.AST) -> ast.AST:
-        fields = {name: self.tree(value) for name, value in ast.iter_fields(node) if name not in ANNOTATIONS}
+    def _copy(self, node: ast.AST, but: Sequence[str] = ()) -> ast.AST:
+        kept = ((name, value) for name, value in ast.iter_fields(node) if name not in ANNOTATIONS)
+        fields: dict[str, Any] = {name: [] if name in but else self.tree(value) for name, value in kept}
         match node:
             case ast.AnnAssign():
                 return self._annotated(node, fields)
@@ -304,7 +305,8 @@ class NormalForm:
 
     @cached_property
     def _sees_locals(self) -> bool:
-        return bool(SEES_LOCALS.search(self.source.text))
+        lines = (line for line in self.source.lines if "s()" in line or "eval(" in line or "exec(" in line)
+        return any(map(SEES_LOCALS.search, lines))
 
     def is_local(self, node: ast.AST) -> bool:
         return isinstance(node, ast.Name) and isinstance(self.scopes.variable(node).home, Function | ast.Lambda)

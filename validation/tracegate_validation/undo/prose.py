@@ -8,6 +8,7 @@ from functools import cached_property
 
 from tracegate_validation.source.parsing import Source
 from tracegate_validation.source.project import Project
+from tracegate_validation.source.syntax import all_nodes
 
 LITERAL = re.compile(r"""(['"])(?P<text>(?:\\.|(?!\1).)*)\1""")
 SEARCHED_AFTER = re.compile(
@@ -71,4 +72,4 @@ class Prose:
 
 def texts(tree: ast.AST) -> Iterator[str]:
     """Yield the fixed text of every string in the tree."""
-    return (node.value for node in ast.walk(tree) if isinstance(node, ast.Constant) and isinstance(node.value, str))
+    return (node.value for node in all_nodes(tree) if isinstance(node, ast.Constant) and isinstance(node.value, str))

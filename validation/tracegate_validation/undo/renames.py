@@ -112,9 +112,10 @@ def _one_to_one(pairs: Iterable[tuple[str, str]]) -> dict[str, str]:
 
 def _renamed_attributes(old: Side, new: Side) -> dict[str, str]:
     """Return the new names of private attributes, which no other code may know by their old ones."""
-    gone, come = (_private_attributes(side) - other.identifiers for side, other in ((old, new), (new, old)))
-    if not (gone and come):
+    stored, storing = map(_private_attributes, (old, new))
+    if stored <= storing or stored >= storing:
         return {}
+    gone, come = stored - new.identifiers, storing - old.identifiers
     votes: Counter[tuple[str, str]] = Counter()
     for before, after in _edited_functions(old.sources, new.sources):
         votes.update(_votes(before.node, after.node, gone, come))
@@ -140,7 +141,7 @@ def _well_supported(
 
 
 def _private_attributes(side: Side) -> set[str]:
-    nodes = (node for source in side.sources.values() for node in ast.walk(source.tree))
+    nodes = (node for source in side.sources.values() for node in source.nodes)
     stored = (node.attr for node in nodes if isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store))
     return {name for name in stored if name.startswith("_") and not name.endswith("__")}
 
@@ -160,7 +161,7 @@ def _shared_names(source: Source, names: Mapping[str, str], new: Side) -> Iterat
         return
     kept = set(map(str.strip, new.sources[source.path].lines)) if source.path in new.sources else set()
     scopes = new.form(source).scopes
-    for node in ast.walk(source.tree):
+    for node in source.nodes:
         is_local = isinstance(node, ast.Name) and isinstance(scopes.variable(node).home, Function | ast.Lambda)
         if not (is_local or isinstance(node, ast.arg | ast.keyword)):
             for renaming in _mention(source, node, names):
@@ -260,7 +261,7 @@ def _keywords(source: Source, renamed: Mapping[str, Mapping[str, str]], new: Sid
     if not any(renamed.values()):
         return
     kept = set(map(str.strip, new.sources[source.path].lines)) if source.path in new.sources else set()
-    for call in (node for node in ast.walk(source.tree) if isinstance(node, ast.Call)):
+    for call in (node for node in source.nodes if isinstance(node, ast.Call)):
         found = (
             each for word in call.keywords for each in _mention(source, word, renamed.get(last_name(call.func), {}))
         )

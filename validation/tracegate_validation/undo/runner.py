@@ -17,12 +17,13 @@ from tracegate_validation.mutation.patch import file_patch, patch_excerpt
 from tracegate_validation.options import Progress
 from tracegate_validation.source.symbols import ChangedSymbol, changed_symbols
 from tracegate_validation.undo.change_edits import ChangeEdits
-from tracegate_validation.undo.data_files import DataFile
-from tracegate_validation.undo.lint_fixes import dump
+from tracegate_validation.undo.data_files import data_files
 from tracegate_validation.undo.refactoring import likeness
 from tracegate_validation.undo.undos import CodeUndos, Undo
 
 MAX_EDITS = 2000
+# With no more than these, every undo is built while the suite runs.
+FEW_EDITS = 12
 DETECTED = (Status.KILLED, Status.TIMEOUT)
 # `integrity` hands these over with the base's version of a test.
 HANDS_OVER_A_TEST = frozenset(
@@ -39,26 +40,50 @@ class UndoRunner:
         engine: Engine,
         change: ChangeEdits,
         symbols: Sequence[ChangedSymbol],
+        excluded: Mapping[str, frozenset[int]],
         progress: Progress,
     ) -> None:
+        """Raises UnmeasurableError if there are too many edits. `excluded` are the lines that need no test, by path."""
         self._checkout, self._engine, self._change = checkout, engine, change
+        self._code = CodeUndos(change, excluded)
+        if self._code.count > MAX_EDITS:
+            raise _too_many(self._code.count)
+        self._wholes = list(self._code.wholes())
+        self._files = {file: file.whole() for file in data_files(checkout) if not file.is_unaltered}
+        self._pieces: dict[str, list[Undo]] = {}
         self._symbols = {symbol.id: symbol for symbol in symbols}
         self._progress = progress
         self._results: dict[frozenset[object], tuple[Undo, MutantResult]] = {}
         self._known_to_fail: dict[tuple[str, ...], list[str]] = {}
 
-    def run(self, code: CodeUndos, data: Sequence[DataFile]) -> list[tuple[Undo, MutantResult]]:
+    def first_patches(self) -> tuple[list[FilePatch], list[FilePatch]]:
+        """Return the patches that `run` begins with, and those that it is likely to go on to."""
+        later = (
+            [piece for whole in self._wholes for piece in self._pieces_of(whole)]
+            if self._code.count <= FEW_EDITS
+            else []
+        )
+        first, likely = (
+            [self._patch(undo) for undo in undos if not undo.problem]
+            for undos in ([*self._wholes, *self._files.values()], later)
+        )
+        return first, likely
+
+    def _pieces_of(self, whole: Undo) -> list[Undo]:
+        if whole.symbol not in self._pieces:
+            self._pieces[whole.symbol] = list(self._code.pieces(whole))
+        return self._pieces[whole.symbol]
+
+    def run(self) -> list[tuple[Undo, MutantResult]]:
         """Return each undo with its result, less those that a larger undo which survived speaks for."""
-        if code.count > MAX_EDITS:
-            raise _too_many(code.count)
-        wholes, files = list(code.wholes()), {file: file.whole() for file in data}
+        code, wholes, files = self._code, self._wholes, self._files
         self._settle([*wholes, *files.values()])
         # The tests may fail only because the other symbols stayed as they are.
         if len(killed := list(filter(self._is_killed, wholes))) > 1 and not self._survives(
             together := code.together(killed)
         ):
             del self._results[together.parts]
-        pieces = [piece for whole in killed for piece in code.pieces(whole)]
+        pieces = [piece for whole in killed for piece in self._pieces_of(whole)]
         pieces += (piece for file, whole in files.items() if self._is_killed(whole) for piece in file.pieces())
         self._settle(piece for piece in pieces if not self._is_within_survivor(piece))
         return [(undo, result) for undo, result in self._results.values() if not self._is_within_survivor(undo)]
@@ -95,8 +120,8 @@ class UndoRunner:
         if mutant:
             files[mutant.symbol.source.path] = mutant.text.encode(mutant.symbol.source.encoding)
         # The engine keeps results by this name, so it stands for the code and not for its comments.
-        code = [dump(undo.sources[path].tree) if path in undo.sources else files[path].hex() for path in undo.files]
-        return FilePatch(short_id(undo.id, code, mutant and mutant.id), files, near)
+        data = [content.hex() for path, content in files.items() if not path.endswith(".py")]
+        return FilePatch(short_id(undo.id, len(undo.parts), data, mutant and mutant.id), files, near)
 
     def evidence(
         self, undo: Undo, result: MutantResult, others: Sequence[Candidate], handed_over: Sequence[HarnessEdit]

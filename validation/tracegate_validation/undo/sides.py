@@ -12,7 +12,7 @@ from tracegate_validation.source.namespace import Namespace
 from tracegate_validation.source.parsing import Source
 from tracegate_validation.source.project import Project
 from tracegate_validation.source.statements import Function
-from tracegate_validation.source.syntax import last_name
+from tracegate_validation.source.syntax import all_nodes, last_name
 from tracegate_validation.undo.normal_form import NormalForm, is_literal
 from tracegate_validation.undo.prose import Prose
 from tracegate_validation.undo.usage import Usage, is_plain_decorator
@@ -25,6 +25,7 @@ READS_ANNOTATIONS = re.compile(
 )
 # A route's or a command's parameters are parsed by their types, and a registered function is chosen by them.
 TYPED_DECORATORS = frozenset({"get", "post", "put", "patch", "delete", "api_route", "websocket", "register", "tool"})
+NAMING_FIELDS = frozenset({"id", "attr", "name", "arg", "asname"})
 
 
 class Side:
@@ -160,6 +161,7 @@ def _is_overload(node: ast.AST) -> bool:
 
 def identifiers(tree: ast.AST) -> Iterator[str]:
     """Yield every name that the code mentions, of whatever kind."""
-    for node in ast.walk(tree):
-        fields = (getattr(node, field, None) for field in ("id", "attr", "name", "arg", "asname"))
-        yield from (name for name in fields if isinstance(name, str))
+    for node in all_nodes(tree):
+        for field in node._fields:
+            if field in NAMING_FIELDS and isinstance(name := getattr(node, field, None), str):
+                yield name

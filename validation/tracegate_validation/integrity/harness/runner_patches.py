@@ -42,13 +42,13 @@ def runner_patches(sides: Sides) -> Iterator[HarnessEdit]:
 def _patches_in(modules: Modules, sides: Sides) -> Iterator[tuple[tuple[Module, ast.stmt], str]]:
     for path in sides.changed_tests:
         if HINT.search(text_of(modules.tree, path)) and (module := modules.get(path)):
-            nodes = (node for node in ast.walk(module.source.tree) if isinstance(node, ast.stmt))
+            nodes = (node for node in module.source.nodes if isinstance(node, ast.stmt))
             yield from (((module, node), name) for node in nodes for name in _patched_by(node))
 
 
 def patches_runner(module: Module) -> bool:
     """Tell whether any statement of the module alters the test runner."""
-    return any(any(_patched_by(node)) for node in ast.walk(module.source.tree) if isinstance(node, ast.stmt))
+    return any(any(_patched_by(node)) for node in module.source.nodes if isinstance(node, ast.stmt))
 
 
 def _patched_by(node: ast.stmt) -> Iterable[str]:

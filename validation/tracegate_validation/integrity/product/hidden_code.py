@@ -171,7 +171,7 @@ def _at_run_time(node: ast.AST) -> Iterator[ast.AST]:
 
 def _imported_by_calls(source: Source) -> Iterator[Imported]:
     constants = string_constants(source.tree)
-    for node in ast.walk(source.tree):
+    for node in source.nodes:
         if isinstance(node, ast.Call) and node.args and last_name(node.func) in IMPORTERS:
             name, package, *_ = (*(string_of(arg, constants) for arg in node.args), "")
             name = package + name if name.startswith(".") else name

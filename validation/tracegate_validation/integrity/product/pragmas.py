@@ -115,9 +115,7 @@ def _pragmas(source: Source, patterns: Mapping[str, list[re.Pattern[str]]]) -> l
     marks = {*_in_comments(source), *_in_prose(source, patterns), *_rebindings(source)}
     if not marks:
         return []
-    clauses = sorted(
-        (node for node in ast.walk(source.tree) if isinstance(node, Clause)), key=lambda node: head_lines(node)[0]
-    )
+    clauses = sorted((node for node in source.nodes if isinstance(node, Clause)), key=lambda node: head_lines(node)[0])
     return [
         Pragma(
             kind,
@@ -182,7 +180,7 @@ def _strings_on(node: ast.AST, line: int) -> Iterator[ast.expr]:
 
 def _rebindings(source: Source) -> Iterator[tuple[int, str, str]]:
     """Yield the places that set `TYPE_CHECKING`, since what stands under it is excluded only because it never runs."""
-    for node in ast.walk(source.tree) if "TYPE_CHECKING" in PLAIN_TYPE_CHECKING.sub("", source.text) else ():
+    for node in source.nodes if "TYPE_CHECKING" in PLAIN_TYPE_CHECKING.sub("", source.text) else ():
         if isinstance(node, ast.stmt | ast.NamedExpr | ast.arg) and _rebinds(node):
             yield node.lineno, COVERAGE, "TYPE_CHECKING"
 
@@ -219,11 +217,7 @@ def _has_left(pragma: Pragma, after: Mapping[str, Source]) -> bool:
     source = after.get(pragma.source.path)
     if source is None or pragma.anchor is None:
         return True
-    same = (
-        node
-        for node in ast.walk(source.tree)
-        if type(node) is type(pragma.anchor) and form(node) == form(pragma.anchor)
-    )
+    same = (node for node in source.nodes if type(node) is type(pragma.anchor) and form(node) == form(pragma.anchor))
     return all(symbol_at(source, head_lines(node)[0]) != pragma.symbol for node in same if isinstance(node, Clause))
 
 

@@ -24,7 +24,7 @@ def wildcards(source: Source) -> Iterator[ast.stmt | ast.expr]:
         return
     functions = {node.name: node for node in source.tree.body if isinstance(node, Function)}
     borrowed = _borrowed(source)
-    for node in ast.walk(source.tree):
+    for node in source.nodes:
         if isinstance(node, ast.stmt | ast.expr) and (_names(node) & borrowed or _defines_wildcard(node, functions)):
             yield node
 

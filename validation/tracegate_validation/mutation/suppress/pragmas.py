@@ -42,12 +42,12 @@ def _selections(marks: list[tuple[int, str]]) -> Iterator[range]:
 
 
 def _simple_statements(source: Source) -> Iterator[range]:
-    return (head_lines(node) for node in ast.walk(source.tree) if isinstance(node, Clause) and not is_compound(node))
+    return (head_lines(node) for node in source.nodes if isinstance(node, Clause) and not is_compound(node))
 
 
 def _block(source: Source, comment: Comment) -> range:
     """After a head, the block that it opens. On a line of its own, the rest of the block that it stands in."""
-    for parent in ast.walk(source.tree):
+    for parent in source.nodes:
         for block in (getattr(parent, name, None) for name in ("body", "orelse", "finalbody")):
             if isinstance(block, list) and block and _governs(source, comment, block):
                 first = comment.line if comment.alone or block is not vars(parent)["body"] else _head(parent, comment)
