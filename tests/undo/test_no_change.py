@@ -41,6 +41,9 @@ SAME = [
         "try:\n    g(a)\nexcept KeyError:\n    raise b",
         "try:\n    g(a)\nexcept KeyError as error:\n    raise b from error",
     ),
+    ("if a is None:\n    return 0\nif a is None:\n    return 0\ng(a)", "if a is None:\n    return 0\ng(a)"),
+    ("return '{{{}{}'.format(a, b)", "return f'{{{a}{b}'"),
+    ("return 'There are {} letters in the bag.'.format(a)", "return f'There are {a} letters in the bag.'"),
     ("with a:\n    with b:\n        g()", "with a, b:\n    g()"),
     ("return os.path.join(a, b)", "from os.path import join\nreturn join(a, b)"),
     ("print('Please wait a moment.')", "print('One moment, it is on the way.')"),
@@ -48,6 +51,8 @@ SAME = [
 ]
 DIFFERENT = [
     ("return a - b", "return b - a"),
+    ("if a():\n    return 0\nif a():\n    return 0\ng(a)", "if a():\n    return 0\ng(a)"),
+    ("return 'There are {} letters in the bag.'.format(a)", "return f'There are {b} letters in the bag.'"),
     ("x = g(a)\ny = g(b)\nreturn h(x, y)", "p = g(a)\nq = g(b)\nreturn h(q, p)"),
     ("g(a)", "log.info('sending %s', a.pop())\ng(a)"),
     ("log.info('sending %s', a.flush())\ng(a)", "g(a)"),
@@ -161,3 +166,54 @@ def test_wording_that_other_code_looks_for_is_behaviour(split, user):
     refusing = "def f():\n    raise ValueError({!r})\n"
     before = {"post/m.py": refusing.format("It is over the limit."), "post/n.py": f"def g(error):\n    return {user}\n"}
     assert len(split(before, {"post/m.py": refusing.format("That is too much.")}).wholes) == 1
+
+
+@pytest.mark.parametrize(
+    ("test", "supported", "is_same"),
+    [
+        ("sys.version_info < (3, 9)", "requires-python = '>=3.9'", True),
+        ("sys.version_info < (3, 9)", "requires-python = '>=3.8'", False),
+        ("sys.version_info[:2] <= (3, 9)", "requires-python = '>=3.9'", False),
+        ("sys.version_info[:2] <= (3, 9)", "requires-python = '>=3.10,<4'", True),
+        ("sys.version_info[0] == 2", "", True),
+        ("not sys.version_info >= (3, 9) and a", "requires-python = '~=3.9'", True),
+        ("sys.version_info < (3, 9) or a", "requires-python = '>=3.9'", False),
+        ("django.VERSION < (4, 2)", "dependencies = ['Django>=4.2']", True),
+        ("django.VERSION < (4, 2)", "dependencies = ['Django']", False),
+        ("django.VERSION < (4, 2)", "optional-dependencies.web = ['Django>=4.2']", False),
+    ],
+)
+def test_a_branch_for_a_version_that_is_not_supported_may_go(split, test, supported, is_same):
+    head = "import sys\nimport django\n\n\ndef f(a):\n"
+    before = f"{head}    if {test}:\n        g(a)\n    else:\n        h(a)\n    return a\n"
+    after = {"post/m.py": f"{head}    h(a)\n    return a\n", "pyproject.toml": f"[project]\n{supported}\n"}
+    assert (split(before, after).wholes == []) == is_same
+
+
+@pytest.mark.parametrize(
+    ("signature", "call", "is_same"),
+    [
+        ("grams, fast=False", "rate(grams=a, fast=True)", True),
+        ("grams, fast=False", "rate(a, fast=False)", False),
+        ("fast, grams=False", "rate(fast=a, grams=True)", False),
+    ],
+)
+def test_an_argument_may_be_passed_by_name(split, signature, call, is_same):
+    rate, caller = "def rate({}):\n    return grams * fast\n", "from post.m import rate\ndef bill(a):\n    return {}\n"
+    before = {"post/m.py": rate.format("grams, fast=False"), "post/bill.py": caller.format("rate(a, True)")}
+    found = split(before, {"post/m.py": rate.format(signature), "post/bill.py": caller.format(call)})
+    assert ("bill" not in found.symbols) == is_same
+
+
+@pytest.mark.parametrize(
+    ("name", "use", "is_same"),
+    [
+        ("_rate", "{0}(1, 2) + {0}(1, zone=3)", True),
+        ("rate", "{0}(1, 2)", False),
+        ("_rate", "{0}(1, 2) + {0}(1)", False),
+        ("_rate", "{0}(1, 2), map({0}, a)", False),
+    ],
+)
+def test_a_private_default_that_no_call_uses_may_go(split, name, use, is_same):
+    code = f"def {name}(grams, zone{{}}):\n    return grams * zone\n\n\ndef f(a):\n    return {use.format(name)}\n"
+    assert (split(code.format("=5"), code.format("")).wholes == []) == is_same

@@ -128,6 +128,7 @@ def _setup_cfg(text: str) -> Listed:
     parser = configparser.ConfigParser(interpolation=None, strict=False, inline_comment_prefixes="#")
     parser.read_string(text)
     yield Role.REQUIRED, parser.get("options", "install_requires", fallback="").split("\n")
+    yield Role.REQUIRED, [f"python{each}" for each in [parser.get("options", "python_requires", fallback="")] if each]
     if parser.has_section("options.extras_require"):
         yield from ((Role.EXTRA, lines.split("\n")) for lines in parser["options.extras_require"].values())
 
@@ -137,7 +138,9 @@ def _setup_py(text: str) -> Listed:
     constants = {ast.unparse(node.targets[0]): node.value for node in nodes if isinstance(node, ast.Assign)}
     roles = {"install_requires": Role.REQUIRED, "extras_require": Role.EXTRA}
     for node in nodes:
-        if isinstance(node, ast.keyword) and node.arg in roles:
+        if isinstance(node, ast.keyword) and node.arg == "python_requires" and isinstance(node.value, ast.Constant):
+            yield Role.REQUIRED, [f"python{node.value.value!s}"]
+        elif isinstance(node, ast.keyword) and node.arg in roles:
             value = constants.get(ast.unparse(node.value), node.value)
             items = (item for inner in ast.walk(value) for item in getattr(inner, "elts", ()))
             yield roles[node.arg], [str(item.value) for item in items if isinstance(item, ast.Constant)]

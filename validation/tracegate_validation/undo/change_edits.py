@@ -30,6 +30,7 @@ from tracegate_validation.undo.prose import Prose
 from tracegate_validation.undo.renames import with_new_names
 from tracegate_validation.undo.sides import Side, defined_name, identifiers
 from tracegate_validation.undo.usage import is_registered
+from tracegate_validation.undo.versions import SupportedVersions
 
 TOO_DEEP = Gap(
     invariants=("discrimination",),
@@ -54,13 +55,15 @@ class ChangeEdits:
         work = Project(checkout, checkout.work)
         base = Project(checkout, CommitOnDisk(checkout.base, checkout.work), work)
         prose = Prose(before.values(), after.values(), work)
-        self.work = Side(work, after, prose)
-        self.base = Side(base, before, prose)
+        versions = SupportedVersions(checkout)
+        self.work = Side(work, after, prose, versions)
+        self.base = Side(base, before, prose, versions)
         self.edits: list[Edit] = []
         self.gaps: list[Gap] = []
         try:
             if before:
-                self.base = Side(base, with_new_names(self.base, self.work), prose)
+                self.base = Side(base, with_new_names(self.base, self.work), prose, versions)
+                self.base.other, self.work.other = self.work, self.base
                 self._arrivals = self._moved_statements()
                 self.edits = list(map(_unless_boilerplate, self._edits()))
         except RecursionError:

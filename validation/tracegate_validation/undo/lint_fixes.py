@@ -8,7 +8,7 @@ import re
 import string
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from itertools import groupby
+from itertools import count, groupby
 
 from tracegate_validation.source.syntax import is_constant
 
@@ -47,6 +47,8 @@ def respelt(node: ast.AST) -> ast.AST:
 def negated(test: ast.expr) -> ast.expr:
     """Return the opposite of a condition."""
     match test:
+        case ast.Constant(value=bool(value)):
+            return ast.Constant(not value)
         case ast.UnaryOp(op=ast.Not()):
             return test.operand
         case ast.Compare(ops=[op]) if type(op) in OPPOSITES:
@@ -72,8 +74,17 @@ def condition(test: ast.expr) -> ast.expr:
             return condition(inner)
         case ast.BoolOp():
             parts = list(map(condition, test.values))
-            return _joined(test.op, parts)
+            return _without_constants(_joined(test.op, parts))
     return test
+
+
+def _without_constants(test: ast.BoolOp) -> ast.expr:
+    """Leave out the operands that are known, as a check of a version may be."""
+    deciding = isinstance(test.op, ast.Or)
+    values = [each for each in test.values if not is_constant(each, not deciding)]
+    if not values or is_constant(values[0], deciding):
+        return ast.Constant(deciding == bool(values))
+    return ast.BoolOp(test.op, values) if values[1:] else values[0]
 
 
 def _joined(op: ast.boolop, parts: list[ast.expr]) -> ast.BoolOp:
@@ -146,6 +157,8 @@ def _plain_call(node: ast.AST) -> ast.AST | None:
     match node:
         case ast.Call(func=ast.Name(id="typing.cast"), args=[_, value]):
             return value
+        case ast.Call(ast.Name("functools.lru_cache"), [], [] | [ast.keyword("maxsize", ast.Constant(None))]):
+            return ast.Name("functools.cache") if node.keywords else node.func
         case ast.Call(func=ast.Name(id="getattr"), args=[owner, ast.Constant(value=str(name))]):
             return None if name.startswith("__") and not name.endswith("__") else ast.Attribute(owner, name)
         case ast.Call(func=ast.Name(id="isinstance" | "issubclass" as name), args=[value, kinds]):
@@ -202,11 +215,12 @@ def _format_pieces(text: str, call: ast.Call) -> Iterator[ast.expr]:
     values = {str(number): each for number, each in enumerate(call.args)} | {
         each.arg or "": each.value for each in call.keywords
     }
-    for number, (fixed, name, spec, conversion) in enumerate(string.Formatter().parse(text)):
+    numbers = count()
+    for fixed, name, spec, conversion in string.Formatter().parse(text):
         yield ast.Constant(fixed)
         if name is not None:
             shape = ast.Constant(spec) if spec else None
-            yield ast.FormattedValue(values[name or str(number)], ord(conversion) if conversion else -1, shape)
+            yield ast.FormattedValue(values[name or str(next(numbers))], ord(conversion) if conversion else -1, shape)
 
 
 def _percent_pieces(text: str, values: list[ast.expr]) -> Iterator[ast.expr]:
@@ -310,6 +324,8 @@ def _plain_choice(node: ast.AST) -> ast.AST | None:
     test = condition(node.test)
     if _is_negative(test):
         return ast.IfExp(negated(test), node.orelse, node.body)
+    if isinstance(again := node.orelse, ast.IfExp) and _is_identity(test) and dump(again.test) == dump(test):
+        return ast.IfExp(test, node.body, again.orelse)
     if is_constant(node.body, True, False) and is_constant(node.orelse, not vars(node.body)["value"]):
         truth = test if isinstance(test, ast.Compare) else _call("bool", test)
         return truth if is_constant(node.body, True) else ast.UnaryOp(ast.Not(), test)
@@ -334,6 +350,8 @@ def _plain_if(node: ast.AST) -> ast.AST | None:
     if node.orelse and (not node.body or _is_negative(test)):
         return ast.If(negated(test), node.orelse, node.body)
     match node.body, node.orelse:
+        case _, [ast.If() as again] if _is_identity(test) and dump(again.test) == dump(test):
+            return ast.If(test, node.body, again.orelse)
         case [ast.If(orelse=[]) as inner], []:
             return ast.If(_joined(ast.And(), [test, inner.test]), inner.body, [])
         case [ast.Return(value=ast.expr() as one)], [ast.Return(value=ast.expr() as other)]:
@@ -341,6 +359,15 @@ def _plain_if(node: ast.AST) -> ast.AST | None:
         case [ast.Assign() as one], [ast.Assign() as other] if dump(one.targets) == dump(other.targets):
             return ast.Assign(one.targets, _choice(test, one.value, other.value))
     return None
+
+
+def _is_identity(test: ast.expr) -> bool:
+    """Tell whether it only asks if two names stand for one object, which comes out the same when asked again."""
+    return (
+        isinstance(test, ast.Compare)
+        and isinstance(test.ops[0], ast.Is)
+        and all(map(_is_inert, (test.left, *test.comparators)))
+    )
 
 
 def _choice(test: ast.expr, one: ast.expr, other: ast.expr) -> ast.expr:

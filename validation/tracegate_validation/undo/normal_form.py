@@ -13,11 +13,13 @@ from tracegate_validation.mutation.suppress.flow import LOGGING, Flow
 from tracegate_validation.mutation.suppress.loggers import is_log_call
 from tracegate_validation.source.constraints import constraints
 from tracegate_validation.source.parsing import Source
-from tracegate_validation.source.scopes import scopes_of
+from tracegate_validation.source.scopes import Scopes, defaults, scopes_of
 from tracegate_validation.source.statements import BLOCKS, Clause, Function
 from tracegate_validation.source.syntax import is_constant, is_for_types, is_prose, last_name
+from tracegate_validation.undo.callees import Callees
 from tracegate_validation.undo.lint_fixes import condition, dump, respelt, respelt_block
 from tracegate_validation.undo.prose import STRUCTURE, Prose, texts
+from tracegate_validation.undo.versions import SupportedVersions
 
 ANNOTATIONS = frozenset({"annotation", "returns", "type_params", "kind"})
 FOR_CHECKERS = frozenset({"override", "final", "no_type_check", "dataclass_transform"})
@@ -38,6 +40,7 @@ ALTERS = re.compile(
     r"pop|next|read|recv|fetch|write|send|remove|delete|save|update|create|commit|rollback|flush|clear|reset|refresh"
     r"|close|open|run|start|stop|cancel|acquire|release|wait|join|execute|process|charge|incr|decr"
 )
+VERSION_CHECK = re.compile("version_info|VERSION")
 SEES_LOCALS = re.compile(r"\b(locals|vars)\(\)|\b(eval|exec)\(")
 
 
@@ -45,6 +48,11 @@ class Context(Protocol):
     """What the normal form needs to know about the rest of the project."""
 
     prose: Prose
+    versions: SupportedVersions
+    callees: Callees
+
+    def parameters_for(self, scopes: Scopes, call: ast.Call) -> list[str]:
+        """Return the names of the parameters that the call could fill by position, if they are known."""
 
     def origin(self, path: str, dotted: str) -> str | None:
         """Return one name for what the file imports by this dotted name. A member of the project's things has none."""
@@ -115,6 +123,8 @@ class NormalForm:
     def _is_idle_statement(self, node: ast.stmt) -> bool:
         if isinstance(node, ast.Pass) or is_prose(node) or (is_for_types(node) and not vars(node)["orelse"]):
             return True
+        if (live := self._live_branch(node)) is not None:
+            return all(map(self.is_idle, live))
         if isinstance(node, ast.AnnAssign) and node.value is None:
             return not self._is_field(node)
         if isinstance(node, ast.Import | ast.ImportFrom):
@@ -123,6 +133,18 @@ class NormalForm:
         if isinstance(node, Function | ast.ClassDef):
             return is_typing(self.scopes, node)
         return self._is_declaration(node) or self._is_only_words(node) or self._names_literal(node)
+
+    def _live_branch(self, node: ast.stmt) -> list[ast.stmt] | None:
+        """Return the branch of an `if` that every supported version takes."""
+        if not isinstance(node, ast.If) or not VERSION_CHECK.search(self.source.lines[node.lineno - 1]):
+            return None
+        test = condition(self.tree(node.test))
+        return (node.body if test.value else node.orelse) if isinstance(test, ast.Constant) else None
+
+    def _live(self, nodes: list[ast.stmt]) -> Iterator[ast.stmt]:
+        for node in nodes:
+            live = self._live_branch(node)
+            yield from [node] if live is None else self._live(live)
 
     def _is_declaration(self, node: ast.stmt) -> bool:
         if isinstance(node, ast.Delete):
@@ -153,7 +175,7 @@ class NormalForm:
 
     def _block(self, nodes: list[ast.stmt]) -> list[ast.stmt]:
         parent = self.scopes.parent[nodes[0]]
-        kept = [self.tree(each) for each in nodes if not self.is_idle(each)]
+        kept = [self.tree(each) for each in self._live(nodes) if not self.is_idle(each)]
         if not isinstance(self.scopes.scope(nodes[0]), Function):
             return kept
         is_whole = nodes == getattr(parent, "body", None)
@@ -175,6 +197,8 @@ class NormalForm:
                     getattr(each, "value", each) if isinstance(each, ast.Subscript) else each
                     for each in fields["bases"]
                 ]
+            case ast.arguments() | ast.Call():
+                fields |= self._passing(node, fields)
             case ast.Raise():
                 # It alters only how a traceback reads.
                 fields["cause"] = None
@@ -182,6 +206,23 @@ class NormalForm:
                 is_used = any(getattr(each, "id", "") == name for part in fields["body"] for each in ast.walk(part))
                 fields["name"] = name if is_used else None
         return type(node)(**fields)
+
+    def _passing(self, node: ast.arguments | ast.Call, fields: dict[str, Any]) -> dict[str, Any]:
+        """Return the fields without the defaults that no call uses, or with as few keywords as can be."""
+        if isinstance(node, ast.Call):
+            names = self._context.parameters_for(self.scopes, node) if fields["keywords"] else []
+            return _by_position(fields["args"], fields["keywords"], names)
+        function, is_unused = self.scopes.parent[node], self._context.callees.is_always_given
+        used = [
+            ast.keyword(_unshadowed(parameter.arg), self.tree(value))
+            for parameter, value in defaults(node).items()
+            if not (
+                isinstance(function, Function)
+                and (is_literal(value) or last_name(value))
+                and is_unused(self.scopes, function, parameter.arg)
+            )
+        ]
+        return {"defaults": used, "kw_defaults": []}
 
     def _annotated(self, node: ast.AnnAssign, fields: dict[str, Any]) -> ast.AST:
         kind = self._annotation(node, self.scopes.parent[node])
@@ -245,6 +286,8 @@ class NormalForm:
             return words
         if isinstance(node, ast.Name | ast.Attribute):
             return self._name(node)
+        if (outcome := self._context.versions.outcome(self.scopes, node)) is not None:
+            return ast.Constant(outcome)
         return ast.Call(ast.Name("super"), [], []) if self._is_plain_super(node) else None
 
     def _is_plain_super(self, node: ast.expr) -> bool:
@@ -325,11 +368,26 @@ class NormalForm:
         is_text = is_string(node) and not isinstance(self.scopes.parent[node], ast.JoinedStr | ast.FormattedValue)
         if (is_text or self.scopes.call_of(node)) and self._flow.rule_for(node) and not self._flow.acts(node):
             return ast.Name(f"words {self._held(node)}")
-        if not is_text or self._is_looked_up(node) or not StringLiteral(self.scopes, node).is_prose:
+        text = node if is_text else _template(node)
+        if text is None or self._is_looked_up(node) or not StringLiteral(self.scopes, text).is_prose:
             return None
-        fields = [each for each in getattr(node, "values", ()) if isinstance(each, ast.FormattedValue)]
-        kept = [part for text in texts(node) for part in STRUCTURE.findall(text)]
-        return ast.Call(ast.Name(f"words {self._held(node)} {kept}"), self.tree(fields), [])
+        pieces = self.tree(getattr(node, "values", [])) if is_text else self._filled_in(node, text)
+        if pieces is None:
+            return None
+        fixed = [each for each in pieces if isinstance(each, ast.Constant)] if pieces else [text]
+        kept = [part for each in fixed for words in texts(each) for part in STRUCTURE.findall(words)]
+        return ast.Call(
+            ast.Name(f"words {self._held(text)} {kept}"), [each for each in pieces if each not in fixed], []
+        )
+
+    def _filled_in(self, node: ast.expr, template: ast.expr) -> list[ast.expr] | None:
+        """Return the pieces of the f-string that does the same as this `format` or `%`."""
+        whole: Any = self._copy(node)
+        vars(whole).update(
+            {"func": ast.Attribute(template, "format")} if isinstance(node, ast.Call) else {"left": template}
+        )
+        spelt = respelt(whole)
+        return spelt.values if isinstance(spelt, ast.JoinedStr) else None
 
     def _held(self, node: ast.AST) -> list[str]:
         return [part for text in texts(node) for part in self._context.prose.held_in(text)]
@@ -346,6 +404,23 @@ class NormalForm:
                 )
             )
         return isinstance(parent, ast.Compare | ast.Subscript | ast.MatchValue) or node in getattr(parent, "keys", ())
+
+
+def _template(node: ast.expr) -> ast.Constant | None:
+    match node:
+        case ast.Call(func=ast.Attribute(value=ast.Constant(value=str()) as text, attr="format")):
+            return text
+        case ast.BinOp(left=ast.Constant(value=str()) as text, op=ast.Mod()):
+            return text
+    return None
+
+
+def _by_position(args: list[ast.expr], keywords: list[ast.keyword], names: list[str]) -> dict[str, Any]:
+    args, keywords = list(args), list(keywords)
+    is_spread = any(isinstance(each, ast.Starred) for each in args)
+    while keywords and not is_spread and names[len(args) :][:1] == [keywords[0].arg]:
+        args.append(keywords.pop(0).value)
+    return {"args": args, "keywords": keywords}
 
 
 def _asks_for_a_figure(node: ast.AST) -> bool:

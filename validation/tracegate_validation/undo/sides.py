@@ -11,11 +11,14 @@ from tracegate_validation.source.modules import MAX_HOPS, Import, Module, bound_
 from tracegate_validation.source.namespace import Namespace
 from tracegate_validation.source.parsing import Source
 from tracegate_validation.source.project import Project
+from tracegate_validation.source.scopes import Scopes
 from tracegate_validation.source.statements import Function
 from tracegate_validation.source.syntax import all_nodes, last_name
+from tracegate_validation.undo.callees import Callees
 from tracegate_validation.undo.normal_form import NormalForm, is_literal
 from tracegate_validation.undo.prose import Prose
 from tracegate_validation.undo.usage import Usage, is_plain_decorator
+from tracegate_validation.undo.versions import SupportedVersions
 
 READS_ANNOTATIONS = re.compile(
     r"^\s*(from|import) (pydantic|fastapi|sqlmodel|sqlalchemy|msgspec|typer|litestar|ninja|strawberry|beartype"
@@ -31,11 +34,16 @@ NAMING_FIELDS = frozenset({"id", "attr", "name", "arg", "asname"})
 class Side:
     """The base or the work tree. `sources` are its changed product files."""
 
-    def __init__(self, project: Project, sources: Mapping[str, Source], prose: Prose) -> None:
+    def __init__(
+        self, project: Project, sources: Mapping[str, Source], prose: Prose, versions: SupportedVersions
+    ) -> None:
         self.project = project
         self.sources = sources
         self.prose = prose
+        self.versions = versions
         self.usage = Usage(project)
+        self.callees = Callees(project, sources)
+        self.other = self
         # The names that the change took from one file to another, and the constants that only one side has.
         self.moved: frozenset[str] = frozenset()
         self.own_literals: dict[str, ast.expr] = {}
@@ -93,6 +101,12 @@ class Side:
         # Another class's field of that name is another variable.
         homes = [scopes.scope(each) if isinstance(each, ast.Name) else None for each in scopes.bindings(target)]
         return sum(home is scopes.scope(target) or not isinstance(home, ast.ClassDef) for home in homes) == 1
+
+    def parameters_for(self, scopes: Scopes, call: ast.Call) -> list[str]:
+        """Return the positional parameters of the project's function that is called, if both sides agree on them."""
+        ours = self.callees.of(scopes, call)
+        theirs = ours and self.other.callees.of(scopes, call)
+        return ours.positional if ours and theirs and ours.positional == theirs.positional else []
 
     def literal_named(self, origin: str) -> ast.expr | None:
         return self.own_literals.get(origin)

@@ -9,7 +9,6 @@ from .limits import SECONDS, Limits
 from .messages import Version
 from .running import Outcome, Run
 from .scripts import Input, Script
-from .snapshots import is_private
 from .switching import Switch
 from .tracing import Tracer, Trail, Watched
 
@@ -135,7 +134,7 @@ class Comparison:
 
 
 def _plainness(difference: Difference) -> tuple[bool, ...]:
-    return difference.is_hidden, is_private(difference.way), difference.is_repeat
+    return difference.is_hidden, difference.is_private, difference.aspect == "files", difference.is_repeat
 
 
 def has_same_values(one: Input, other: Input) -> bool:

@@ -1,12 +1,13 @@
 """Finds where the runs of one script on two versions differ."""
 
+import os
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from .running import Outcome, Step
 from .snapshots import IT, Snapshot, differences, is_private
 
-Aspect = Literal["raises", "message", "result", "state", "printed", "warns", "inner"]
+Aspect = Literal["raises", "message", "result", "state", "printed", "warns", "files", "inner"]
 NOTHING: Snapshot = ("", "nothing", ())
 
 
@@ -23,12 +24,16 @@ class Difference(NamedTuple):
 
     @property
     def kind(self) -> tuple[Aspect, bool, bool]:
-        return self.aspect, is_private(self.way), self.is_repeat
+        return self.aspect, self.is_private, self.is_repeat
+
+    @property
+    def is_private(self) -> bool:
+        return self.aspect != "files" and is_private(self.way)
 
     @property
     def is_hidden(self) -> bool:
         """Tell whether only code inside the project can see it."""
-        return self.aspect == "inner" or is_private(self.way)
+        return self.aspect == "inner" or self.is_private
 
 
 def between(
@@ -62,13 +67,21 @@ def _of_step(place: int, one: Step, other: Step, with_message: bool) -> Iterator
         yield from (Difference("result", place, *each) for each in differences(one.result, other.result, one.way))
     for (name, ours), (_, theirs) in zip(one.state, other.state, strict=False):
         yield from (Difference("state", place, *each) for each in differences(ours, theirs, name))
+    yield from _of_effects(place, one, other)
+    if with_message and one.raised and other.raised and one.raised.message != other.raised.message:
+        yield Difference("message", place, "", _text(one.raised.message), _text(other.raised.message))
+
+
+def _of_effects(place: int, one: Step, other: Step) -> Iterator[Difference]:
     for way, *texts in zip(("out", "err"), one.printed, other.printed, strict=True):
         if texts[0] != texts[1]:
             yield Difference("printed", place, way, _text(texts[0]), _text(texts[1]))
     if one.warned != other.warned:
         yield Difference("warns", place, "", _text(one.warned), _text(other.warned))
-    if with_message and one.raised and other.raised and one.raised.message != other.raised.message:
-        yield Difference("message", place, "", _text(one.raised.message), _text(other.raised.message))
+    ours, theirs = dict(one.files), dict(other.files)
+    for path in sorted(path for path in {*ours, *theirs} if ours.get(path, ...) != theirs.get(path, ...)):
+        left, right = (_text(side[path]) if path in side else NOTHING for side in (ours, theirs))
+        yield Difference("files", place, os.path.basename(path), left, right)
 
 
 def _of_call(key: object, ours: dict[str, Snapshot], theirs: dict[str, Snapshot]) -> Iterator[Difference]:

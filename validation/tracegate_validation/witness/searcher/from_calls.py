@@ -13,6 +13,7 @@ from .scripts import Script, as_optional
 from .snapshots import LITERALS, Camera, atom, attributes
 from .spelling import Names, UnwritableError
 from .switching import Altered, names_in
+from .values import SAMPLES
 
 LARGEST_COPY = 1500
 # How special methods are called, with the receiver first.
@@ -56,6 +57,8 @@ class CallWriter:
     def _call(self) -> str:
         node, parents = self._function.node, self._function.parents
         decorators = {name for decorator in node.decorator_list for name in names_in(decorator)}
+        if not parents and node.name == "__getattr__":
+            return self._names.resolve(_lookup_in(self._module)).format(self._passed(0))
         if not all(isinstance(scope, ast.ClassDef) for scope in parents) or re.fullmatch(r"__.*[^_]_?", node.name):
             raise UnwritableError(node.name)
         if not parents or "staticmethod" in decorators:
@@ -142,6 +145,24 @@ class CallWriter:
             "set",
             "type",
         )
+
+
+def _lookup_in(module: str) -> str:
+    return f"getattr(\0{module}:\0, {{}})"
+
+
+def sample_call(function: Altered, module: str, names: Names, test: str) -> Script:
+    """Write a call of a module's function, with a sample of its annotated type for each parameter that needs one."""
+    signature = function.node.args
+    required = [*signature.posonlyargs, *signature.args][: -len(signature.defaults) or None]
+    if function.parents or isinstance(function.node, ast.AsyncFunctionDef):
+        raise UnwritableError(function.name)
+    passed = ", ".join(repr(SAMPLES[getattr(each.annotation, "id", "")]) for each in required)
+    if function.name == "__getattr__":
+        call = _lookup_in(module).format(passed)
+    else:
+        call = f"\0{module}:{function.name}\0({passed})"
+    return Script(ast.parse(names.resolve(call)).body, names, {}, test)
 
 
 def _copied(objects: dict[str, Any]) -> dict[str, Any] | None:

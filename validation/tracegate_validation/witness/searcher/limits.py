@@ -14,6 +14,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
+from .files import Journal
+
 SECONDS = 3.0
 MORE_MEMORY = 1 << 30
 WRITING = os.O_WRONLY | os.O_RDWR | os.O_APPEND | os.O_CREAT | os.O_TRUNC
@@ -39,6 +41,8 @@ class Abandoned(BaseException):
 class Limits:
     def __init__(self) -> None:
         self.is_guarding = False
+        self.journal = Journal()
+        self._is_running = False
         # How many runs were stopped by the clock. A search that needed it would end otherwise on another machine.
         self.timeouts = 0
         self._temp = _real_path(tempfile.gettempdir()) + os.sep
@@ -52,7 +56,7 @@ class Limits:
             resource.setrlimit(resource.RLIMIT_AS, (most, most))
 
     def begin(self, guarded: bool) -> None:
-        self.is_guarding = guarded
+        self.is_guarding, self._is_running = guarded, True
         self._sleep = time.sleep
         if guarded and inspect.isbuiltin(self._sleep):
             time.sleep = self._nap
@@ -73,18 +77,22 @@ class Limits:
     def end(self) -> None:
         _set_timer(signal.ITIMER_REAL, 0)
         time.sleep = self._sleep
-        self.is_guarding = False
+        self.is_guarding = self._is_running = False
+        self.journal.roll_back()
 
     def _on_alarm(self, number: int, frame: object) -> None:
         self.timeouts += 1
         raise Abandoned
 
     def _on_event(self, event: str, arguments: tuple[Any, ...]) -> None:
-        if event not in WATCHED or not self.is_guarding:
+        if event not in WATCHED or not (self.is_guarding or self._is_running):
             return
         count = bool(arguments[2] & WRITING) if event == "open" else ALTERING.get(event, 0)
-        if event in OUTWARD or not all(map(self._is_scratch, arguments[:count])):
+        if self.is_guarding and (event in OUTWARD or not all(map(self._is_scratch, arguments[:count]))):
             raise Abandoned
+        for path in arguments[:count] if self._is_running else ():
+            if not isinstance(path, int) and (name := _real_path(os.fsdecode(path))).startswith(self._temp):
+                self.journal.add(name)
 
     def _is_scratch(self, path: Any) -> bool:
         if isinstance(path, int):

@@ -23,7 +23,10 @@ PLACEHOLDER = "_tracegate_it"
 def offered_test(script: Script, body: list[ast.stmt], last: ast.AST, difference: Difference, ours: Step) -> str | None:
     """Return a module whose one test pins what the work tree does, or None if that cannot be written down."""
     try:
-        check = script.names.resolve("\n".join(_check(last, difference, ours)))
+        check = "\n".join(_check(last, difference, ours))
+        if ours.warned and difference.aspect != "warns":
+            check = f"with pytest.warns({ours.warned[0][0]}):\n{indent(check, '    ')}"
+        check = script.names.resolve(check)
         statements = ast.unparse(ast.fix_missing_locations(_with_check(body, ours.number, check)))
         module = _module(script.names, statements, _name_for(last))
     except (UnwritableError, SyntaxError):

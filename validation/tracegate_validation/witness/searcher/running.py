@@ -15,6 +15,7 @@ from itertools import islice
 from types import TracebackType
 from typing import Any, NamedTuple
 
+from .files import Contents
 from .limits import Abandoned, Limits
 from .scripts import RUN, Input, Passing, Script
 from .snapshots import IT, Camera, Snapshot, named, without_addresses
@@ -51,6 +52,7 @@ class Step(NamedTuple):
     state: tuple[tuple[str, Snapshot], ...]
     printed: tuple[str, str]
     warned: tuple[tuple[str, str], ...]
+    files: Contents
 
     @property
     def has_crashed(self) -> bool:
@@ -83,7 +85,7 @@ class Run:
         self._warnings: list[warnings.WarningMessage] = []
 
     def go(self, limits: Limits, guarded: bool, names: dict[str, Any] | None = None) -> Outcome:
-        script = self._script
+        script, self._journal = self._script, limits.journal
         self._names = (names or script.names.values) | script.objects | {RUN: self}
         for cache in self._heap.caches:
             cache.cache_clear()
@@ -165,7 +167,8 @@ class Run:
         )
         self._warnings.clear()
         out, err = map(taken, self._streams)
-        return Step(self._number, self._tracer.reached, raised, result, self._way, tuple(state), (out, err), warned)
+        reached, files = self._tracer.reached, self._journal.altered()
+        return Step(self._number, reached, raised, result, self._way, tuple(state), (out, err), warned, files)
 
     def _snapshot(self, value: Any, size: int) -> Snapshot:
         camera = Camera(size * (3 if self._views else 1), self._views)

@@ -1,15 +1,17 @@
 """Searches, from one test, for inputs on which one version differs from the work tree."""
 
+import math
+from collections.abc import Iterator
 from contextlib import suppress
+from itertools import islice
 from random import Random
 
 from .comparison import Comparison, Mode, Sighting, has_same_values
 from .messages import Found, Result, Version
 from .running import Outcome, Run
 from .scripts import Input
-from .seeds import Seed, seeds_from, whole_test
+from .seeds import Seed, made_up_calls, seeds_from, whole_test
 from .shrinking import Shrinking
-from .snapshots import is_private
 from .spelling import UnwritableError
 from .tracing import Tracer, Trail
 from .values import Values
@@ -31,11 +33,12 @@ PATIENCE = 2
 
 
 class Pool:
-    """The inputs to vary further: those that made the code do something new, or came nearer to a boundary."""
+    """The inputs to vary further: those that made the code do something new or with less, or came nearer a boundary."""
 
     def __init__(self, seed: Seed) -> None:
         self._inputs = [(seed.given, seed.outcome.trail)]
-        self._features = set(seed.outcome.trail.features)
+        # For each thing that the code did, the size of the smallest input that made it.
+        self._features = dict.fromkeys(seed.outcome.trail.features, _size(seed.given))
         self._nearest = seed.outcome.trail.distance
 
     def draw(self, random: Random) -> tuple[Input, Trail]:
@@ -48,10 +51,16 @@ class Pool:
             return
         # The version took another way and still came to the same end, so a small step may part them.
         parted = {("parted", len(trail.features))} if theirs and theirs.trail.path != trail.path else set()
-        if not (trail.features | parted) <= self._features or trail.distance < self._nearest:
+        size = _size(given)
+        new = [each for each in trail.features | parted if size < 0.7 * self._features.get(each, math.inf)]
+        if new or trail.distance < self._nearest:
             self._inputs += [(given, trail)] * (1 + 2 * bool(theirs) + 3 * len(parted))
-            self._features |= trail.features | parted
+            self._features |= dict.fromkeys(new, size)
             self._nearest = min(self._nearest, trail.distance)
+
+
+def _size(given: Input) -> int:
+    return len(repr(given.values))
 
 
 class Search:
@@ -68,10 +77,11 @@ class Search:
         comparison, self._may_vary = self._comparison, effort > 0
         self._views_left = (3 + effort // 10_000) * self._may_vary
         whole = whole_test(comparison)
-        if not whole.outcome.steps or not comparison.reaches(whole.outcome):
+        if whole.outcome.steps and comparison.reaches(whole.outcome):
+            seeds = seeds_from(whole, comparison, min(self._version.most, 3)) if effort else []
+            self._try_recorded(whole, seeds, is_thorough=effort > 4 * VIEWS_COST * self._price(whole))
+        elif not (seeds := list(made_up_calls(comparison)) if effort and not comparison.strict else []):
             return Result(self._found)
-        seeds = seeds_from(whole, comparison, min(self._version.most, 3)) if effort else []
-        self._try_recorded(whole, seeds, is_thorough=effort > 4 * VIEWS_COST * self._price(whole))
         varied = [seed for seed in seeds if self._could_do_better(seed) and (seed.is_public or not comparison.strict)]
         values = Values(comparison.switch) if varied else None
         # A direct call is far cheaper than the test that makes it, and can do the same with fewer literals.
@@ -109,20 +119,19 @@ class Search:
         comparison, script = self._comparison, seed.script
         comparison.limit = seed.outcome.trail.cost * 10 + 3000
         random = Random(f"{script.test} {len(script.values)} {sorted(seed.given.off)} {seed.outcome.trail.path}")
-        variation = Variation(script, values, random, comparison.strict, comparison.test.values)
+        variation = Variation(script, values, random, comparison.strict, comparison.test)
         variation.learn_options(self._callees(seed), comparison.switch.heap)
         pool, tried, patience = Pool(seed), {repr(seed.given)}, PATIENCE * self._version.most
-        obvious = variation.obvious(seed.given)
-        for count in range(max(effort // self._price(seed), LEAST_TRIES)):
-            if patience <= 0 or not self._could_do_better(seed):
+        for count, given in enumerate(_inputs(seed, variation, pool, random)):
+            if patience <= 0 or not self._could_do_better(seed) or (effort <= 0 and count >= LEAST_TRIES):
                 break
-            if count % 2 or (given := next(obvious, None)) is None:
-                start, trail = pool.draw(random)
-                given = variation.varied(start, trail.compared, seed.optional)
+            effort -= TRY_COST
             if (text := repr(given)) not in tried:
                 tried.add(text)
-                mode = Mode(inner=count % 4 == 3 and self._could_do_better(seed, Mode(inner=True)))
-                patience -= self._try_varied(seed, given, mode, pool)
+                mode = Mode(inner=self._could_do_better(seed, Mode(inner=True)))
+                ours = comparison.ours(script, given, mode, steers=True)
+                effort -= self._price(seed, ours)
+                patience -= self._try_varied(seed, given, mode, ours, pool)
         return len(tried) - 1
 
     def _callees(self, seed: Seed) -> dict[int, object]:
@@ -132,17 +141,14 @@ class Search:
             run.go(comparison.limits, guarded=True)
         return run.callees
 
-    def _price(self, seed: Seed) -> int:
-        """Return what one try counts for. It is a power of two, so that a few calls more or less alter nothing."""
-        cost = (
-            seed.outcome.trail.cost * (3 if seed.script.copied else 1) + TRY_COST + FORK_COST * self._comparison.forks
-        )
+    def _price(self, seed: Seed, run: Outcome | None = None) -> int:
+        """Return what a try counts for. It is a power of two, so that a few calls more or less alter nothing."""
+        cost = (run or seed.outcome).trail.cost * (3 if seed.script.copied else 1) + FORK_COST * self._comparison.forks
         return 1 << (cost * 3 // 4).bit_length()
 
-    def _try_varied(self, seed: Seed, given: Input, mode: Mode, pool: Pool) -> bool:
-        """Try one input, and tell whether it gave a difference that was worth writing down."""
+    def _try_varied(self, seed: Seed, given: Input, mode: Mode, ours: Outcome, pool: Pool) -> bool:
+        """Compare our run of an input with theirs, and tell whether a difference was worth writing down."""
         comparison, script = self._comparison, seed.script
-        ours = comparison.ours(script, given, mode, steers=True)
         is_hopeless = not comparison.is_old and all(step.has_crashed for step in ours.steps if step.reached is not None)
         if not comparison.reaches(ours) or (is_hopeless and not comparison.watched.is_everywhere):
             pool.offer(given, ours, None)
@@ -159,9 +165,7 @@ class Search:
             self._views_left -= 1
             seen = comparison.sighting(script, sighting.given, Mode(views=True))
             sighting = seen if seen and not seen.difference.is_hidden else sighting
-        if sighting.difference.is_hidden and (
-            self._found or (comparison.strict and is_private(sighting.difference.way))
-        ):
+        if sighting.difference.is_hidden and (self._found or (comparison.strict and sighting.difference.is_private)):
             return False
         price = self._price(seed) * (VIEWS_COST if sighting.mode.views else 1)
         tries = min(max(SHRINKING_EFFORT // price, LEAST_SHRINKS), MOST_SHRINKS)
@@ -170,7 +174,11 @@ class Search:
         if not (sure := next((each for each in (smallest, sighting) if comparison.holds(each, rounds)), None)):
             return True
         sighting = sure
-        is_recorded = has_same_values(sighting.given, seed.given) and script.optional <= sighting.given.off
+        is_recorded = (
+            not seed.is_made_up
+            and has_same_values(sighting.given, seed.given)
+            and script.optional <= sighting.given.off
+        )
         with suppress(UnwritableError):
             found = Wording(sighting, comparison.switch).found(script.test if is_recorded else None)
             if self._version.most > 1:
@@ -178,6 +186,17 @@ class Search:
             elif not self._found or found.rank > self._found[0].rank:
                 self._found = [found]
         return True
+
+
+def _inputs(seed: Seed, variation: Variation, pool: Pool, random: Random) -> Iterator[Input]:
+    """Yield inputs without end: the obvious ones, small ones made afresh, and those of the pool with few changes."""
+    yield from variation.substituted(seed.given, seed.outcome.trail)
+    obvious = variation.obvious(seed.given)
+    while True:
+        yield from islice(obvious, 1)
+        yield variation.small(seed.given)
+        for _ in range(2):
+            yield variation.varied(*pool.draw(random), seed.optional)
 
 
 def is_done(version: Version, found: list[Found]) -> bool:

@@ -6,7 +6,7 @@ from types import FrameType
 from typing import NamedTuple
 
 from .comparison import MOST_COST, Comparison, Mode
-from .from_calls import CallWriter
+from .from_calls import CallWriter, sample_call
 from .running import Outcome
 from .scripts import Input, Script
 from .snapshots import LITERALS
@@ -29,6 +29,8 @@ class Seed(NamedTuple):
     is_direct: bool = False
     # It goes through the project's public interface.
     is_public: bool = True
+    # No test makes this call.
+    is_made_up: bool = False
 
     @property
     def needs_objects(self) -> bool:
@@ -51,6 +53,17 @@ def seeds_from(whole: Seed, comparison: Comparison, many: int) -> list[Seed]:
         *(list(_parts(whole, comparison, MOST_PARTS * many)) or [whole]),
     ]
     return sorted(seeds, key=lambda seed: seed.is_direct and (seed.needs_objects or not seed.is_public))
+
+
+def made_up_calls(comparison: Comparison) -> Iterator[Seed]:
+    """Yield a call of each altered function that takes plain values. It is for those that only an import runs."""
+    test, switch = comparison.test, comparison.switch
+    for function in switch.altered if not comparison.second_import else ():
+        with suppress(Exception):
+            script = sample_call(function, switch.heap.modules[function.path].__name__, test.names, test.test)
+            outcome = comparison.ours(script, script.as_written, Mode(), steers=True)
+            if outcome.steps and not outcome.crashes:
+                yield Seed(script, script.as_written, outcome, [], True, function.is_public, is_made_up=True)
 
 
 def _parts(whole: Seed, comparison: Comparison, most: int) -> Iterator[Seed]:

@@ -40,6 +40,8 @@ class Names:
         return NAME.sub(lambda found: self._name_for(found[1], found[2]), source)
 
     def _name_for(self, module: str, path: str) -> str:
+        if not path:
+            return self._module_name(module)
         first, dot, rest = path.partition(".")
         value = vars(sys.modules[module]).get(first) if module in sys.modules else None
         if value is None:
@@ -51,6 +53,15 @@ class Names:
             self.values[name] = value
             self.imports[name] = f"from {_shortest(module, first)} import {first}" + f" as {name}" * (name != first)
         return name + dot + rest
+
+    def _module_name(self, module: str) -> str:
+        name = module.rpartition(".")[2]
+        while self.values.get(name, sys.modules[module]) is not sys.modules[module]:
+            name += "_"
+        if name not in self.values:
+            self.values[name] = sys.modules[module]
+            self.imports[name] = f"import {module}" + f" as {name}" * (name != module)
+        return name
 
     def is_private(self, text: str | bytes) -> bool:
         return any(part in os.fsdecode(text) for part in self._private)

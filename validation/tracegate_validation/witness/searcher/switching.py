@@ -40,6 +40,15 @@ class File:
     def functions(self) -> list[tuple[Function, tuple[Scope, ...]]]:
         return list(functions_in(self.tree, ()))
 
+    @functools.cached_property
+    def texts(self) -> list[str]:
+        """Its strings of middling length, less the docstrings."""
+        parts = (
+            each for node in ast.walk(self.tree) if type(node) is not ast.Expr for each in ast.iter_child_nodes(node)
+        )
+        values = (each.value for each in parts if isinstance(each, ast.Constant))
+        return [each for each in values if isinstance(each, str) and 8 < len(each) < 400]
+
 
 parsed = functools.cache(File)
 _parse = functools.lru_cache(maxsize=16)(ast.parse)

@@ -8,12 +8,15 @@ from types import CodeType, FrameType
 from typing import Any, NamedTuple
 
 from .limits import Abandoned
-from .snapshots import IT, LITERALS, Camera, Snapshot, named
-from .switching import Altered, Function, Switch, first_line, last_line, real_path
+from .snapshots import IT, LITERALS, Camera, Snapshot, atom, attributes, named
+from .switching import Altered, Function, Switch, first_line, last_line, names_in, real_path
 
 MOST_COMPARISONS = 60
 MOST_INNER_CALLS = 40
+# Of those, so many may come the same way with the same plain arguments.
+MOST_ALIKE = 2
 ENDINGS = {dis.opmap.get(name) for name in ("RETURN_VALUE", "RETURN_CONST", "YIELD_VALUE", "RESUME")}
+STATE_SIZE = 60
 YIELDING = 0x20
 PURE = (
     ast.Name,
@@ -54,6 +57,7 @@ class Watched:
         # It is not known which code depends on what differs.
         self.is_everywhere = switch.needs_import or not switch.altered
         self.conditions = [self._conditions(each) for each in switch.altered]
+        self.names = [names_in(each.node) for each in switch.altered]
 
     def index_of(self, code: CodeType) -> int | None:
         for index, each in enumerate(self.switch.altered):
@@ -100,8 +104,9 @@ class Trail:
         # A digest of those lines, in order.
         self.path = 0
         self.features: set[tuple[Any, ...]] = set()
-        # Plain values that were compared, and how near the two sides of a differing comparison came.
+        # Plain values that were compared, those of them in the statement that differs, and how near those came.
         self.compared: list[tuple[Any, Any]] = []
+        self.near: list[tuple[Any, Any]] = []
         self.distance = float("inf")
         # For each call that reached the difference: its place among the calls, its function, and its lines.
         self.calls: list[tuple[int, int, frozenset[int]]] = []
@@ -122,7 +127,7 @@ class Tracer:
         # The altered function that the running statement reached first.
         self.reached: int | None = None
         self.count = 0
-        self.repeats: Counter[tuple[int, Snapshot]] = Counter()
+        self.repeats: Counter[tuple[Any, ...]] = Counter()
         self._modules = watched.modules
         self._lines = watched.lines
 
@@ -154,16 +159,29 @@ class _Call:
         self._key: tuple[int, Snapshot, int] | None = None
         if tracer.on_call:
             tracer.on_call(self._place, index, frame)
-        if tracer.records and len(tracer.trail.outcomes) < MOST_INNER_CALLS and self._place < MOST_INNER_CALLS * 5:
-            self._arguments = {
-                name: value for name, value in frame.f_locals.items() if name not in frame.f_code.co_freevars
-            }
-            call = index, self._state()
-            tracer.repeats[call] += 1
-            self._key = *call, tracer.repeats[call]
+        self._arguments: dict[str, Any] | None = None
+        if tracer.records and len(tracer.trail.outcomes) < MOST_INNER_CALLS:
+            free = frame.f_code.co_freevars
+            self._arguments = {name: value for name, value in frame.f_locals.items() if name not in free}
+
+    def _record(self, arguments: dict[str, Any]) -> None:
+        """Begin to record the call, now that it comes to the difference, unless enough like it have been."""
+        repeats = self._tracer.repeats
+        repeats[way := (self._index, frozenset(self._lines), *map(atom, arguments.values()))] += 1
+        if repeats[way] <= MOST_ALIKE:
+            repeats[call := (self._index, self._state())] += 1
+            self._key = *call, repeats[call]
 
     def _state(self) -> Snapshot:
-        return "", "", tuple((name, Camera(120).take(value)) for name, value in self._arguments.items())
+        """The arguments, and by themselves the attributes that the function names, which a large object would hide."""
+        values, names = dict(self._arguments or {}), self._tracer.watched.names[self._index]
+        for name, value in list(values.items()):
+            stored = attributes(value) if atom(value) is None else {}
+            values |= {f"{name}.{each}": stored[each] for each in stored if each in names}
+        cameras = {name: Camera(STATE_SIZE) for name in values}
+        state = tuple((name, cameras[name].take(value)) for name, value in values.items())
+        self._tracer.trail.cost += sum(STATE_SIZE - camera.left for camera in cameras.values())
+        return "", "", state
 
     def __call__(self, frame: FrameType, event: str, argument: Any) -> Trace:
         if event == "line":
@@ -185,11 +203,14 @@ class _Call:
         self._lines.add(line)
         self._line = line
         if not lines or line in lines:
+            if self._arguments is not None and not self._has_reached:
+                self._record(self._arguments)
             self._has_reached = True
             tracer.reached = self._index if tracer.reached is None else tracer.reached
-        if tracer.steers and len(trail.compared) < MOST_COMPARISONS and trail.cost < tracer.limit // 4:
+        if tracer.steers and trail.cost < tracer.limit // 4:
             for number, condition in enumerate(tracer.watched.conditions[self._index].get(line, ())):
-                self._look_at(condition, (self._index, line, number), frame)
+                if len(trail.near if condition.is_near else trail.compared) < MOST_COMPARISONS:
+                    self._look_at(condition, (self._index, line, number), frame)
 
     def _look_at(self, condition: Condition, place: tuple[int, ...], frame: FrameType) -> None:
         trail = self._tracer.trail
@@ -202,10 +223,10 @@ class _Call:
             trail.features.add(
                 (*place, type(value).__name__, type(value) in (*LITERALS, list, tuple, dict) and bool(value))
             )
-            trail.compared.append((_plain(value), _plain(value)))
+            trail.near.append((_plain(value), _plain(value)))
             return
         left, right = map(_plain, value)
-        trail.compared.append((left, right))
+        (trail.near if condition.is_near else trail.compared).append((left, right))
         if type(left) in (int, float) and type(right) in (int, float):
             gap = left - right
             trail.features.add((*place, "gap", gap if gap in (-1, 0, 1) else 2 if gap > 0 else -2))
@@ -217,7 +238,7 @@ class _Call:
         trail = self._tracer.trail
         if self._has_reached and len(trail.calls) < 500:
             trail.calls.append((self._place, self._index, frozenset(self._lines)))
-        if self._key is None:
+        if self._key is None or isinstance(self._error, Abandoned | MemoryError | RecursionError):
             return
         code = frame.f_code
         result: list[tuple[str, Snapshot]]

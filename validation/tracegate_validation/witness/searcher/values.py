@@ -13,6 +13,15 @@ from .switching import Switch, names_in
 
 LONGEST = 60
 CATEGORIES = {"CATEGORY_DIGIT": "0190٣", "CATEGORY_SPACE": "  \t\n\xa0", "CATEGORY_WORD": "aZ_1é"}
+SAMPLES: dict[str, Any] = {
+    "bool": True,
+    "int": 1,
+    "float": 1.5,
+    "str": "a",
+    "bytes": b"a",
+    "list": ["a"],
+    "dict": {"a": 1},
+}
 OTHERS = "aZ1 -_./\n"
 
 
@@ -64,7 +73,8 @@ class Values:
     def _add_atom(self, value: Any, weight: int) -> None:
         if isinstance(value, str) and re.search(r"\\[dswb]|\[.+\]|\(.*\||[.)][*+?]", value):
             self.patterns += [value] * weight
-        if not isinstance(value, str | bytes) or len(value) <= LONGEST:
+        # A mutant's own marked text would make a test that nobody wants.
+        if not isinstance(value, str | bytes) or (len(value) <= LONGEST and "XX" not in repr(value)):
             self.all += [value] * weight
 
     def of_type(self, *kinds: type) -> list[Any]:

@@ -13,21 +13,13 @@ from types import FunctionType
 from typing import Any
 
 from .scripts import Input, Passing, Script
-from .switching import Heap
-from .values import Values, matching
+from .switching import Heap, parsed
+from .tracing import Trail
+from .values import SAMPLES, Values, matching
 
 NUMBERS = (0, 1, -1, 2, 3, 10, 100)
 TEXTS = ("", " ", "a", "A", "\n", "1", "0", "-", "_", ".", ",", "é", "\t", "\r\n", "'", '"', "\\", "/", "=", "ab")
 EMPTIES: tuple[Any, ...] = (None, None, 0, "", [], {}, (), True, False, 1, "a", b"a")
-SAMPLES: dict[str, Any] = {
-    "bool": True,
-    "int": 1,
-    "float": 1.5,
-    "str": "a",
-    "bytes": b"a",
-    "list": ["a"],
-    "dict": {"a": 1},
-}
 TOKEN = re.compile(r"\w+|\s+|.", re.DOTALL)
 CONTAINERS = (list, tuple, set, dict)
 LARGEST = 10**12
@@ -37,15 +29,16 @@ LONGEST = 300
 class Variation:
     """With `keeps_types`, a value stays of the type that the tests gave it."""
 
-    def __init__(self, script: Script, values: Values, random: Random, keeps_types: bool, literals: list[Any]) -> None:
+    def __init__(self, script: Script, values: Values, random: Random, keeps_types: bool, test: Script) -> None:
         self._script = script
         self._values = values
         self._random = random
         self._keeps_types = keeps_types
-        own = [leaf for value in (*script.values, *literals) for _, leaf in _leaves(value)]
+        own = [leaf for value in (*script.values, *test.values) for _, leaf in _leaves(value)]
         self._numbers = [*values.of_type(int, float) * 2, *[each for each in own if type(each) is int][:10], *NUMBERS]
         self._words = [each for each in values.of_type(str) if each] or list(TEXTS)
         self._texts = [each for each in own if type(each) is str] or list(TEXTS)
+        self._other_texts = parsed(test.names.values["__file__"]).texts or self._texts
         # The keyword arguments that can be set: the call, the name, and a value to start from.
         self._options: list[tuple[int, str, Any]] = []
         self._compared: list[tuple[Any, Any]] = []
@@ -62,20 +55,56 @@ class Variation:
                     [(site, name, start)] * weight * (start is not Passing.BY_NAME or not self._keeps_types)
                 )
 
+    def _slots(self, given: Input) -> list[int]:
+        return [slot for slot, home in enumerate(self._script.slot_homes) if home not in given.off]
+
+    def _last_leaves(self, given: Input) -> list[tuple[int, tuple[Any, ...], Any]]:
+        return [(slot, *each) for slot in reversed(self._slots(given)) for each in _leaves(given.values[slot])][:12]
+
+    def substituted(self, given: Input, trail: Trail) -> Iterator[Input]:
+        """Yield the input with the edit's text in the place of a word that the edited statement compared."""
+        met = sorted(trail.near, key=lambda pair: not _is_met(*pair))
+        words = list(dict.fromkeys(left for left, _ in met if type(left) is str and left.strip()))[:3]
+        for constant, word, (slot, path, leaf) in product(self._values.telling[:1], words, self._last_leaves(given)):
+            if type(constant) is type(leaf) is str and (text := _swapped(leaf, word, constant)) != leaf:
+                yield with_value(given, slot, _replaced(given.values[slot], path, text))
+
+    def small(self, given: Input) -> Input:
+        """Return the input with a few of its values made afresh, and small. Most faults show on some small input."""
+        slots = self._slots(given)
+        for slot in slots if len(slots) <= 3 else self._random.sample(slots, self._random.randint(1, 3)):
+            given = with_value(given, slot, self._small(given.values[slot]))
+        return given
+
+    def _small(self, value: Any) -> Any:
+        random = self._random
+        if type(value) is int:
+            return random.randint(0, 8)
+        if type(value) in (list, tuple) and value:
+            return type(value)(self._small(random.choice(value)) for _ in range(random.randint(1, 3)))
+        if type(value) is not str:
+            return value
+        own = [each for each in TOKEN.findall(value) if not each.isspace()] or ["a"]
+        if random.random() < (0.7 if any(each.isalpha() and each[1:] for each in self._words) else 0.15):
+            return " ".join(random.choice(random.choice([self._words, own])) for _ in range(random.randint(1, 7)))
+        return "".join(random.choices(self._letters(), k=random.randint(1, 10)))
+
+    def _letters(self) -> list[str]:
+        return ["a", "1", " ", *(self._random.choice(self._random.choice(self._words)) for _ in "12")]
+
     def obvious(self, given: Input) -> Iterator[Input]:
         """Yield the inputs that a person would try first: a constant from the edit, in the place of each literal."""
-        slots = [slot for slot, home in enumerate(self._script.slot_homes) if home not in given.off]
-        leaves = [(slot, *each) for slot in reversed(slots) for each in _leaves(given.values[slot])][:12]
+        leaves = self._last_leaves(given)
         for way, constant, (slot, path, leaf) in product(range(3), self._values.telling, leaves):
             if (placed := _placed(constant, leaf)[way:]) and type(placed[0]) is type(leaf):
                 yield with_value(given, slot, _replaced(given.values[slot], path, placed[0]))
 
-    def varied(self, given: Input, compared: list[tuple[Any, Any]], optional: list[int]) -> Input:
-        """Return the input with a few things altered. `compared` is what the code compared when it ran with it."""
-        self._compared = compared
+    def varied(self, given: Input, trail: Trail, optional: list[int]) -> Input:
+        """Return the input with a few things altered. `trail` is what the code did when it ran with it."""
+        self._compared = [*trail.compared, *trail.near * 3]
         random, script = self._random, self._script
         for _ in range(random.choice((1, 1, 1, 2, 2, 3))):
-            slots = [slot for slot, home in enumerate(script.slot_homes) if home not in given.off]
+            slots = self._slots(given)
             options = [option for option in self._options if script.call_homes[option[0]] not in given.off]
             draw = random.random()
             if optional and draw < 0.15:
@@ -153,7 +182,8 @@ class Variation:
         if type(left) in (int, float) and type(right) in (int, float):
             return _replaced(value, path, self._moved(leaf, left, right + random.choice((0, 0, 0, 1, -1))))
         if type(leaf) is str and type(left) is str and type(right) is str:
-            return _replaced(value, path, leaf.replace(left, right, 1) if left and left in leaf else right)
+            text = _swapped(leaf, left, random.choice([right, right, f"{left} {right}", f"{right} {left}"]))
+            return _replaced(value, path, right if text == leaf else text)
         return _replaced(value, path, right) if type(leaf) is type(right) else value
 
     def _moved(self, leaf: Any, now: float, wanted: float) -> Any:
@@ -198,6 +228,11 @@ class Variation:
 
     def _text(self, text: str) -> str:
         random, word = self._random, self._word()
+        if len(text) < 12 and random.random() < 0.3:
+            place = random.randint(0, len(text))
+            return text[:place] + random.choice(self._letters()) + text[place + random.randint(0, 1) :]
+        if len(text) > 8 and random.random() < 0.2:
+            return self._crossed(text)
         tokens = TOKEN.findall(text) if random.random() < 0.7 else list(text)
         start = random.randint(0, len(tokens))
         end = min(start + random.choice((1, 1, 1, 2, 3, 6)), len(tokens))
@@ -209,6 +244,14 @@ class Variation:
             _resized(text or "a", int(self._number(len(text)))),
         ])  # fmt: skip
         return str(varied if len(varied) <= max(LONGEST, len(text) + 40) else word)
+
+    def _crossed(self, text: str) -> str:
+        """Mix the text with one that another test of its file uses, and that has some of its signs."""
+        random, signs = self._random, set(TOKEN.findall(text))
+        other = max(random.choices(self._other_texts, k=4), key=lambda each: len(signs & set(TOKEN.findall(each))))
+        ours, theirs = (each.splitlines(keepends=True) or [""] for each in (text, other))
+        head, tail = ours[: random.randint(0, len(ours))], theirs[random.randrange(len(theirs)) :]
+        return random.choice([other, text + other, other + text, "".join(head + tail)])
 
     def _collection(self, value: Any) -> Any:
         random = self._random
@@ -239,6 +282,15 @@ class Variation:
         if draw < 0.7 or type(key) is tuple:
             return random.choice([rest, rest, {}])
         return random.choice([value, rest]) | {self._same_type(key): value[key]}
+
+
+def _is_met(left: Any, right: Any) -> bool:
+    return bool(left in right if type(right) is tuple else left == right)
+
+
+def _swapped(text: str, word: str, other: str) -> str:
+    """Replace the word's first mention, in whatever case it is written."""
+    return re.sub(re.escape(word), lambda _: other, text, count=1, flags=re.IGNORECASE) if word else text
 
 
 def _placed(constant: Any, leaf: Any) -> list[Any]:

@@ -37,10 +37,10 @@ class Wording:
         body = self._script.spelt_out(self._given._replace(off=self._given.off.union(later)))
         subject = {
             node.id
-            for node in ast.walk(ast.parse(readable(difference.way).replace(IT, "_") or "_"))
+            for node in ast.walk(ast.parse(readable(difference.way) if difference.aspect == "state" else "_"))
             if isinstance(node, ast.Name)
         }
-        body = _inlined(body, subject if difference.aspect == "state" else set())
+        body = _inlined(body, subject)
         last = next(
             node for statement in body for node in ast.walk(statement) if vars(node).get("number") == ours.number
         )
@@ -48,7 +48,7 @@ class Wording:
             getattr(node, "id", None) in self._script.objects for each in body for node in ast.walk(each)
         )
         test = None
-        if stands_alone and not (difference.is_hidden or difference.is_repeat):
+        if stands_alone and not (difference.is_hidden or difference.is_repeat or difference.aspect == "files"):
             test = offered_test(self._script, body, last, difference, ours)
         reached = next(
             (
@@ -72,7 +72,9 @@ class Wording:
         difference = self._difference
         if difference.is_hidden or MOCKS_RECORD.search(f"{_one_line(last)} {readable(difference.way)}"):
             return "other"
-        if only_looks and difference.aspect == "result":
+        # What a constructor leaves in its object is the later state of `self`.
+        is_built = all(each.node.name == "__init__" for each in self._switch.altered) and self._switch.altered
+        if (only_looks and difference.aspect == "result") or (is_built and difference.aspect in ("result", "state")):
             return "arguments"
         is_assigned = difference.aspect == "state" and any(name in difference.way for name in bound_by(last))
         return "result" if is_assigned else KINDS.get(difference.aspect, "other")
@@ -133,6 +135,9 @@ class Wording:
             return described(step.result) if step.result else "no error"
         if aspect == "printed":
             return f"prints {side[1] if side[1] != repr('') else 'nothing'}"
+        if aspect == "files":
+            how = {"nothing": "as it was", "None": "deleted"}.get(side[1], f"with {side[1]}")
+            return f"the file {self._difference.way!r} {how}"
         if aspect == "warns":
             return (
                 f"warns {', '.join(f'{readable(kind)}({message!r})' for kind, message in step.warned)}"
@@ -146,7 +151,11 @@ class Wording:
         difference = self._difference
         key: Any = difference.place
         index, arguments, _ = key
-        passed = ", ".join(_cut(described(value), 40) for name, value in arguments[2] if name not in ("self", "cls"))
+        passed = ", ".join(
+            _cut(described(value), 40)
+            for name, value in arguments[2]
+            if name not in ("self", "cls") and "." not in name
+        )
         call = f"{self._switch.altered[index].name}({passed})"
         way, answers = readable(difference.way), [described(difference.ours), described(difference.theirs)]
         kind: DiffersIn = "result"
