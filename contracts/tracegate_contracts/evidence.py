@@ -146,7 +146,8 @@ class Symbol(Model):
 
 
 # The advisory classes of a value that the code only stores or hands on. `None` for `False` is a false value.
-FALSE_VALUE, PAUSE, SETTING, LOGGING = HANDED_ON = "false value", "pause", "setting", "logging"
+FALSE_VALUE, PAUSE, SETTING, LOGGING, NAME = HANDED_ON = "false value", "pause", "setting", "logging", "name"
+DEFAULT_ARGUMENT = "default argument"
 
 
 class Status(StrEnum):

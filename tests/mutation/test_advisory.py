@@ -3,7 +3,7 @@
 import pytest
 
 PRELUDE = """
-import json, logging, subprocess, time, requests, sqlalchemy as sa
+import json, logging, subprocess, tempfile, time, requests, sqlalchemy as sa
 from datetime import timedelta
 from django.db import models
 from django.db.models import Q
@@ -20,12 +20,19 @@ CLASSES = {
         ("x = a.headers['ETag']", "`'ETag'` becomes `'etag'`"),
         ("a.sort(key=lambda b: b.lower())", "`lower` becomes `upper`"),
     ],
+    "name": [
+        ("class A(Enum): / >RED = 'red'", "`'red'` becomes `None`"),
+        ("DEBUG = a.get('DEBUG')", "`'DEBUG'` becomes `'XXDEBUGXX'`"),
+        ("def f(a): / >Meta = type('Meta', a, {}) / >return Meta", "`'Meta'` becomes `'XXMetaXX'`"),
+    ],
     "pause": [
         (f"{RETRY}(0.5)", "`0.5` becomes `1.5`"),
         (f"{RETRY}(0.5)", "`time.sleep(0.5)` is dropped"),
         (f"PAUSE = 2 / {RETRY}(PAUSE * a.tries)", "`2` becomes `3`"),
     ],
     "setting": [
+        ("tempfile.mkstemp(prefix=b(a), dir=c)", "`prefix=b(a)` is dropped"),
+        ("TOKEN_TTL = 3600", "`3600` becomes `3601`"),
         ("subprocess.run(a, timeout=60)", "`timeout=60` is dropped"),
         ("LIMIT = 5 * 60 / def f(a): / >a.get(1, timeout=LIMIT)", "`*` becomes `/`"),
         ("def f(a, timeout=9): / >a.get(1, timeout=timeout)", "`9` becomes `10`"),
@@ -37,6 +44,7 @@ CLASSES = {
         ("class A(B): / >__tablename__ = 'a'", "`'a'` becomes `'XXaXX'`"),
     ],
     "false value": [
+        ("x = getattr(a, 'b', {})", "`{}` becomes `None`"),
         ("done = False", "`False` becomes `None`"),
         ("done = None", '`None` becomes `""`'),
         ("x = a.get('k', []) or b", "`[]` is dropped"),
@@ -49,6 +57,7 @@ CLASSES = {
         ("json.dumps(a, default=str, separators=None)", "`separators=None` is dropped"),
         (ROUTE.format("response_model=Item"), "`response_model=Item` is dropped"),
         (ROUTE.format("status_code=200"), "`200` becomes `None`"),
+        ("x = a.rfind(b, 0, c)", "`0` becomes `None`"),
         ("a.open('w', newline='')", "`newline=''` is dropped"),
     ],
     "unused argument": [("def g(a, b): / >return a / x = g(c, d)", "`d` becomes `None`")],
@@ -59,6 +68,12 @@ CLASSES = {
     ],
     "logging": [("def f(a): / >log.debug('%s', a.total()) / >a.b = 1", "`log.debug('%s', a.total())` is dropped")],
     None: [
+        ("RED = 'red'", "`'red'` becomes `None`"),
+        ("ROLE = 'admin'", "`'admin'` becomes `'XXadminXX'`"),
+        ("def f(a): / >name = a['name'] / >return name", "`'name'` becomes `'XXnameXX'`"),
+        ("tempfile.mkstemp(prefix=b(a), dir=c)", "`dir=c` is dropped"),
+        ("TOKEN_TTL = 3600 / x = a > TOKEN_TTL", "`3600` becomes `3601`"),
+        ("x = a.rfind(b, 0, c)", "`0` becomes `1`"),
         ("x = a.headers['ETag']", "`'ETag'` becomes `'XXETagXX'`"),
         ("x = a.lower()", "`lower` becomes `upper`"),
         (f"{RETRY}(a.wait)", "`time.sleep(a.wait)` is dropped"),

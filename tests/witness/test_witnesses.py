@@ -373,3 +373,57 @@ def test_explain_searches_further_and_prints_a_test_to_paste(project, monkeypatc
     project.write({"post/postage.py": "def postage(grams):\n    return 1\n"})
     stale = project.json("explain", mutant["id"])
     assert stale["witness"] is None and "edited since the check" in stale["notes"][0]
+
+
+HARDER = {
+    "post/harder.py": """
+        def is_closing(text):
+            first = text.split()[0].upper()
+            return first in ("END", "ROLLBACK")
+
+
+        def save(path, count):
+            path.write_text(str(count * 6))
+
+
+        def __getattr__(name: str):
+            if name == "old_name":
+                return "is_closing"
+            raise AttributeError(name)
+    """,
+    "post/other.py": """
+        import textwrap
+
+
+        def wrapped(text, size):
+            return textwrap.wrap(text, width=70), textwrap.wrap(text, width=size)
+    """,
+    "tests/test_harder.py": """
+        from post.harder import is_closing, save
+        from post.other import wrapped
+
+
+        def test_closing():
+            assert is_closing("end of the work")
+
+
+        def test_save(tmp_path):
+            save(tmp_path / "count.txt", 2)
+
+
+        def test_wrapped():
+            assert wrapped("a", 70) == (["a"], ["a"])
+    """,
+}
+
+
+def test_compared_words_files_and_defaults_are_looked_at(project):
+    report = project.write(HARDER).check()
+    assert "rollback" in witness_of(report, "is_closing", "XXROLLBACKXX").call.lower()
+    saved = witness_of(report, "save", "`6` becomes `7`")
+    assert (saved.original, saved.mutant) == ("the file 'count.txt' with b'12'", "the file 'count.txt' with b'14'")
+    assert witness_of(report, "__getattr__", "XXold_nameXX").call == "getattr(harder, 'old_name')"
+    dropped = {
+        each.description: each.advisory for each in survivors(report, "wrapped") if "dropped" in each.description
+    }
+    assert dropped == {"`width=70` is dropped": True, "`width=size` is dropped": False}

@@ -248,10 +248,10 @@ class Measurement:
             if not (fate.crashed or fate.status is Status.TIMEOUT):
                 not_crashed.add(candidate.symbol)
             self.options.progress("Running mutants", len(settled), total)
-            if each_counts and self.options.fail_fast and fate.status in {Status.SURVIVED, Status.UNCOVERED}:
-                self._add(mutants=batch.in_order(settled))
-                yield self.evidence
-            if each_counts and fate.status is Status.SURVIVED and candidate.must_be_killed:
+            has_survived = fate.status is Status.SURVIVED and candidate.must_be_killed
+            if each_counts and self.options.fail_fast and (has_survived or fate.status is Status.UNCOVERED):
+                yield self.evidence.adding(mutants=batch.in_order({candidate.id: settled[candidate.id]}))
+            if each_counts and has_survived:
                 failing_lines.add((candidate.symbol.id, candidate.line))
             if len(failing_lines) == self.options.enough_survivors and len(settled) < total:
                 self._stop_mutants(batch.in_order(settled), total - len(settled))

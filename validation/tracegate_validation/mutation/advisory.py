@@ -5,13 +5,13 @@ import re
 from collections.abc import Callable, Container
 from itertools import takewhile
 
-from tracegate_contracts.evidence import FALSE_VALUE, LOGGING, PAUSE, SETTING
+from tracegate_contracts.evidence import DEFAULT_ARGUMENT, FALSE_VALUE, LOGGING, NAME, PAUSE, SETTING
 from tracegate_validation.mutation.edit import REWORD, TEXT_OPERATORS, Edit
 from tracegate_validation.mutation.strings import StringLiteral, is_string
 from tracegate_validation.mutation.suppress.effects import Effects
 from tracegate_validation.mutation.suppress.loggers import is_log_call
 from tracegate_validation.mutation.tuning import alters_pause, alters_setting, is_column, is_declaration
-from tracegate_validation.source.scopes import Scopes
+from tracegate_validation.source.scopes import Scopes, targets
 from tracegate_validation.source.statements import Function, form
 from tracegate_validation.source.syntax import is_constant, last_name
 
@@ -26,6 +26,8 @@ USUAL_DEFAULTS = frozenset(
     {"status_code=200", "status=200", "methods=['GET']", "type=str", "action='store'", "newline=''", "delimiter=','"}
 )
 LABELS = re.compile(r"description|summary|label|placeholder|(error_)?messages?|detail")
+MAKES_CLASS = frozenset({"type", "namedtuple", "NamedTuple", "Enum", "make_dataclass"})
+SEARCHES = frozenset({"find", "rfind", "count", "startswith"})
 SHOWS_TEXT = frozenset({"print", "echo", "secho"})
 GETTER = re.compile(r"_*(get|count|total|size|summar|len|num)\w*")
 ACTION = re.compile(
@@ -42,11 +44,12 @@ class AdvisoryClasses:
         self.effects = effects
         self.classes: dict[str, Callable[[Edit], bool]] = {
             "letter case": self._changes_case,
+            NAME: self._alters_name,
             PAUSE: lambda edit: alters_pause(scopes, edit),
             SETTING: lambda edit: alters_setting(scopes, edit),
             FALSE_VALUE: self._stays_false,
             "dropped flag": self._drops_flag,
-            "default argument": self._leaves_default,
+            DEFAULT_ARGUMENT: self._leaves_default,
             "unused argument": self._is_never_read,
             "wording": self._alters_wording,
             LOGGING: self._alters_log_line,
@@ -66,6 +69,18 @@ class AdvisoryClasses:
                 return last_name(function) in {"sorted", "sort", "min", "max"}
         return False
 
+    def _alters_name(self, edit: Edit) -> bool:
+        """Tell whether the edit is to a string that only names what it is assigned to, as `RED = "red"` does."""
+        statement = self.scopes.statement(edit.subject)
+        names = [last_name(each).casefold() for each in targets(statement)]
+        if not isinstance(edit.subject, ast.Constant) or str(edit.subject.value).casefold() not in names:
+            return False
+        scope, place = self.scopes.scope(statement), self.scopes.call_of(edit.subject)
+        if isinstance(scope, Function):
+            return place is not None and last_name(place[0].func) in MAKES_CLASS and edit.operator.startswith("string.")
+        is_member = any(last_name(each).endswith(("Enum", "Choices")) for each in getattr(scope, "bases", ()))
+        return edit.operator.startswith("string.") or (is_member and edit.operator == "assignment")
+
     def _stays_false(self, edit: Edit) -> bool:
         if edit.operator not in {"assignment", "argument.removal"}:
             return False
@@ -73,6 +88,8 @@ class AdvisoryClasses:
             case ast.Call(func=function) as call, 1 if last_name(function) in {"get", "getenv"}:
                 is_false = ast.unparse(edit.subject) in FALSE_LITERALS
                 return is_constant(edit.subject, False) or (is_false and self.scopes.is_only_tested(call))
+            case ast.Call(func=ast.Name(id="getattr")), 2 if not edit.drops_argument:
+                return ast.unparse(edit.subject) in {"False", "{}", "[]", "()"}
         return not edit.drops_argument and is_constant(edit.subject, False, None)
 
     def _drops_flag(self, edit: Edit) -> bool:
@@ -84,6 +101,9 @@ class AdvisoryClasses:
         return place is not None and is_constant(edit.subject, True, False) and self._takes_flags(place[0])
 
     def _leaves_default(self, edit: Edit) -> bool:
+        match self.scopes.call_of(edit.subject):
+            case ast.Call(func=function), 1 if edit.new == "None" and last_name(function) in SEARCHES:
+                return is_constant(edit.subject, 0)
         place = self._lost_keyword(edit)
         return place is not None and self._repeats_default(*place, edit.subject)
 

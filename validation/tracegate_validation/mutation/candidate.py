@@ -45,7 +45,9 @@ class Candidate:
     @property
     def must_be_killed(self) -> bool:
         """Whether it counts as a survivor whatever else is found."""
-        return self.advisory_class is None and not self.other_platform
+        # A dropped argument may yet turn out to repeat a default.
+        drops_argument = self.operator == "argument.removal" and not self.replacement
+        return self.advisory_class is None and not (self.other_platform or drops_argument)
 
     @property
     def text(self) -> str:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from tracegate_contracts.evidence import Mutant, Witness
+from tracegate_contracts.evidence import DEFAULT_ARGUMENT, Mutant, Witness
 from tracegate_validation.engine.plugin_runner import PluginRunner
 from tracegate_validation.engine.runs import NodeId
 from tracegate_validation.probe.job import NONE
@@ -51,7 +51,8 @@ def with_result(mutant: Mutant, result: Result | None) -> Mutant:
         return mutant
     if not result.found:
         searched = "varied" if result.tries >= LEAST_TRIES else "recorded" if result.spent else "no"
-        return mutant.model_copy(update={"searched": searched})
+        kind = mutant.advisory_class or (DEFAULT_ARGUMENT if result.repeats_default else None)
+        return mutant.model_copy(update={"searched": searched, "advisory_class": kind})
     found = result.found[0]
     witness = Witness(
         call=found.call,

@@ -55,6 +55,8 @@ class Result(NamedTuple):
     tries: int = 0
     # Its cost in calls. It is 0 if no call of the tests' could be compared.
     spent: int = 0
+    # The version drops an argument that equalled the callee's default in each call that was looked at.
+    repeats_default: bool = False
 
 
 def encode(message: Request | dict[str, Result]) -> bytes:

@@ -155,7 +155,14 @@ class Plugin:
         if result is None:
             self._unfinished.add(version.id)
         else:
-            self._results[version.id] = Result(result.found, known.tries + result.tries, known.spent + result.spent)
+            repeats = (
+                result.repeats_default and (known.repeats_default or not known.spent)
+                if result.spent
+                else known.repeats_default
+            )
+            self._results[version.id] = Result(
+                result.found, known.tries + result.tries, known.spent + result.spent, repeats
+            )
 
     def _trials(self) -> dict[tuple[str, str | None], Trial]:
         """Try the tests that are to be offered, and those that must prove a difference."""
@@ -179,7 +186,7 @@ class Plugin:
                 is_real = name not in self._imports and (self._exact[name] or trial != Trial(True, True))
                 kept += [found] if trial == PROVEN else [found._replace(test=None)] * is_real
             is_whole = name not in self._unfinished and len(kept) == len(result.found)
-            results[name] = Result([*map(self._masked, kept)], result.tries * is_whole, result.spent)
+            results[name] = result._replace(found=[*map(self._masked, kept)], tries=result.tries * is_whole)
         return results
 
     def _masked(self, found: Found) -> Found:

@@ -77,6 +77,8 @@ class Search:
         comparison, self._may_vary = self._comparison, effort > 0
         self._views_left = (3 + effort // 10_000) * self._may_vary
         whole = whole_test(comparison)
+        if (defaults := whole.outcome.trail.defaults) and all(defaults) and not comparison.is_old:
+            return Result(self._found, spent=self._price(whole), repeats_default=True)
         if whole.outcome.steps and comparison.reaches(whole.outcome):
             seeds = seeds_from(whole, comparison, min(self._version.most, 3)) if effort else []
             self._try_recorded(whole, seeds, is_thorough=effort > 4 * VIEWS_COST * self._price(whole))

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from types import CodeType, FrameType
 from typing import Any, NamedTuple
 
+from .defaults import dropped_argument
 from .limits import Abandoned
 from .snapshots import IT, LITERALS, Camera, Snapshot, atom, attributes, named
 from .switching import Altered, Function, Switch, first_line, last_line, names_in, real_path
@@ -57,6 +58,7 @@ class Watched:
         # It is not known which code depends on what differs.
         self.is_everywhere = switch.needs_import or not switch.altered
         self.conditions = [self._conditions(each) for each in switch.altered]
+        self.dropped = dropped_argument(switch)
         self.names = [names_in(each.node) for each in switch.altered]
 
     def index_of(self, code: CodeType) -> int | None:
@@ -110,6 +112,8 @@ class Trail:
         self.distance = float("inf")
         # For each call that reached the difference: its place among the calls, its function, and its lines.
         self.calls: list[tuple[int, int, frozenset[int]]] = []
+        # For the first calls: whether the argument that the version drops only repeated a default.
+        self.defaults: list[bool] = []
         # By function, arguments and repeat: the call's outcome.
         self.outcomes: dict[tuple[int, Snapshot, int], Snapshot] = {}
 
@@ -164,6 +168,13 @@ class _Call:
             free = frame.f_code.co_freevars
             self._arguments = {name: value for name, value in frame.f_locals.items() if name not in free}
 
+    def _on_reaching(self, frame: FrameType) -> None:
+        tracer, self._has_reached = self._tracer, True
+        if self._arguments is not None:
+            self._record(self._arguments)
+        if tracer.steers and tracer.watched.dropped and len(tracer.trail.defaults) < MOST_ALIKE:
+            tracer.trail.defaults.append(tracer.watched.dropped.repeats_default(frame))
+
     def _record(self, arguments: dict[str, Any]) -> None:
         """Begin to record the call, now that it comes to the difference, unless enough like it have been."""
         repeats = self._tracer.repeats
@@ -203,9 +214,8 @@ class _Call:
         self._lines.add(line)
         self._line = line
         if not lines or line in lines:
-            if self._arguments is not None and not self._has_reached:
-                self._record(self._arguments)
-            self._has_reached = True
+            if not self._has_reached:
+                self._on_reaching(frame)
             tracer.reached = self._index if tracer.reached is None else tracer.reached
         if tracer.steers and trail.cost < tracer.limit // 4:
             for number, condition in enumerate(tracer.watched.conditions[self._index].get(line, ())):

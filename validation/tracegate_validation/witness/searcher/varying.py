@@ -36,7 +36,7 @@ class Variation:
         self._keeps_types = keeps_types
         own = [leaf for value in (*script.values, *test.values) for _, leaf in _leaves(value)]
         self._numbers = [*values.of_type(int, float) * 2, *[each for each in own if type(each) is int][:10], *NUMBERS]
-        self._words = [each for each in values.of_type(str) if each] or list(TEXTS)
+        self._words = [each for each in values.of_type(str) if each] or list(filter(None, TEXTS))
         self._texts = [each for each in own if type(each) is str] or list(TEXTS)
         self._other_texts = parsed(test.names.values["__file__"]).texts or self._texts
         # The keyword arguments that can be set: the call, the name, and a value to start from.
@@ -279,7 +279,7 @@ class Variation:
         rest = {other: item for other, item in value.items() if other != key}
         if draw < 0.55:
             return value | {key: self._value(value[key])}
-        if draw < 0.7 or type(key) is tuple:
+        if draw < 0.7 or key is None or type(key) is tuple:
             return random.choice([rest, rest, {}])
         return random.choice([value, rest]) | {self._same_type(key): value[key]}
 
