@@ -15,6 +15,8 @@ from typing import NamedTuple
 
 from running import ENV, run, timed
 
+from tracegate_validation.source.syntax import is_prose
+
 HERE = Path(__file__).parent
 MAX_CHANGED_LINES = 150
 IGNORED = "/.venv/\n__pycache__/\n.pytest_cache/\n"
@@ -113,8 +115,8 @@ class Project:
         text = self.git("show", f"{commit}:{path}") if self.git("ls-tree", commit, path) else ""
         tree = ast.parse(re.sub(r"(?m)^__version__ = .*", "", text))
         for node in ast.walk(tree):
-            if isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant):
-                node.value.value = None
+            if isinstance(body := getattr(node, "body", None), list):
+                node.body = [each for each in body if not is_prose(each)]
         return ast.dump(tree)
 
 
