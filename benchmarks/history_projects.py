@@ -14,7 +14,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from running import ENV, run, timed
-
 from tracegate_validation.source.syntax import is_prose
 
 HERE = Path(__file__).parent

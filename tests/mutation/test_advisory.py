@@ -32,6 +32,7 @@ CLASSES = {
     ],
     "setting": [
         ("tempfile.mkstemp(prefix=b(a), dir=c)", "`prefix=b(a)` is dropped"),
+        ("_MAX_CACHE = 500", "`500` becomes `501`"),
         ("TOKEN_TTL = 3600", "`3600` becomes `3601`"),
         ("subprocess.run(a, timeout=60)", "`timeout=60` is dropped"),
         ("LIMIT = 5 * 60 / def f(a): / >a.get(1, timeout=LIMIT)", "`*` becomes `/`"),
@@ -45,6 +46,7 @@ CLASSES = {
     ],
     "false value": [
         ("x = getattr(a, 'b', {})", "`{}` becomes `None`"),
+        ("x = io.StringIO('')", "`''` becomes `None`"),
         ("done = False", "`False` becomes `None`"),
         ("done = None", '`None` becomes `""`'),
         ("x = a.get('k', []) or b", "`[]` is dropped"),
@@ -60,14 +62,20 @@ CLASSES = {
         ("x = a.rfind(b, 0, c)", "`0` becomes `None`"),
         ("a.open('w', newline='')", "`newline=''` is dropped"),
     ],
-    "unused argument": [("def g(a, b): / >return a / x = g(c, d)", "`d` becomes `None`")],
+    "unused argument": [
+        ("def g(a, b): / >return a / x = g(c, d)", "`d` becomes `None`"),
+        ("def g(a, b='x'): / >return a", "`'x'` becomes `'XXxXX'`"),
+    ],
     "wording": [
+        ("old = deprecated(new, since='3.0')", "`since='3.0'` is dropped"),
         ("print(f'Saved {a} of the files')", "the text `Saved {a} of the files` is replaced by other words"),
         (ROUTE.format("label='Items'"), "`label='Items'` is dropped"),
         (ROUTE.format("responses={404: 'Gone'}"), "`404` becomes `405`"),
     ],
     "logging": [("def f(a): / >log.debug('%s', a.total()) / >a.b = 1", "`log.debug('%s', a.total())` is dropped")],
     None: [
+        ("old = deprecated(new, since='3.0')", "`new` becomes `None`"),
+        ("def g(a, b='x'): / >return a + b", "`'x'` becomes `'XXxXX'`"),
         ("RED = 'red'", "`'red'` becomes `None`"),
         ("ROLE = 'admin'", "`'admin'` becomes `'XXadminXX'`"),
         ("def f(a): / >name = a['name'] / >return name", "`'name'` becomes `'XXnameXX'`"),

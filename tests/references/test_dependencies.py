@@ -76,6 +76,7 @@ def test_a_list_that_cannot_be_read(project):
         ({TXT: "pydantic\nPyYAML\nrich"}, {TXT: ""}, ["pydantic", "yaml"]),
         ({TXT: "pydantic"}, {TXT: None, "requirements-dev.txt": "pydantic"}, ["pydantic"]),
         ({TXT: "pydantic"}, {TXT: None, TOML: metadata("pydantic")}, []),
+        ({TXT: "typing", "post/typed.py": "import typing"}, {TXT: ""}, []),
         ({TXT: "pyyaml\npre-commit"}, {TXT: "pre-commit"}, []),
         ({TOML: metadata("pydantic", "rich"), TXT: "pydantic"}, {TOML: metadata("rich")}, ["pydantic"]),
         ({TOML: metadata("pydantic", "pyyaml")}, {TOML: metadata(extras=["pydantic", "pyyaml"])}, ["pydantic"]),

@@ -4,9 +4,8 @@ from textwrap import indent
 
 import pytest
 
-HEAD = (
-    "import logging\nimport os\nfrom contextlib import suppress\nfrom typing import cast\n\nlog = logging.getLogger()\n"
-)
+HEAD = "import logging\nimport os\nfrom contextlib import suppress\nfrom typing import TypedDict, cast\n"
+HEAD += "\nlog = logging.getLogger()\n"
 
 SAME = [
     ("n = a + 1\nreturn g(n, n)", "count = a + 1\nreturn g(count, count)"),
@@ -42,6 +41,8 @@ SAME = [
         "try:\n    g(a)\nexcept KeyError as error:\n    raise b from error",
     ),
     ("if a is None:\n    return 0\nif a is None:\n    return 0\ng(a)", "if a is None:\n    return 0\ng(a)"),
+    ("a.x = g(b)(a)", "made = g(b)(a)\na.x = made"),
+    ("return a.send(b, g(a) + 1, c=h())", "first = g(a)\nsecond = first + 1\nreturn a.send(b, second, c=h())"),
     ("return '{{{}{}'.format(a, b)", "return f'{{{a}{b}'"),
     ("return 'There are {} letters in the bag.'.format(a)", "return f'There are {a} letters in the bag.'"),
     ("with a:\n    with b:\n        g()", "with a, b:\n    g()"),
@@ -51,6 +52,11 @@ SAME = [
 ]
 DIFFERENT = [
     ("return a - b", "return b - a"),
+    ("return h(), g(a)", "made = g(a)\nreturn h(), made"),
+    ("return a.x + g(a)", "made = g(a)\nreturn a.x + made"),
+    ("return b or g(a)", "made = g(a)\nreturn b or made"),
+    ("return g(a), g(a)", "made = g(a)\nreturn made, made"),
+    ("return [g(a) for _ in b]", "made = g(a)\nreturn [made for _ in b]"),
     ("if a():\n    return 0\nif a():\n    return 0\ng(a)", "if a():\n    return 0\ng(a)"),
     ("return 'There are {} letters in the bag.'.format(a)", "return f'There are {b} letters in the bag.'"),
     ("x = g(a)\ny = g(b)\nreturn h(x, y)", "p = g(a)\nq = g(b)\nreturn h(q, p)"),
@@ -128,6 +134,7 @@ RATE = "def {}(grams):\n    return grams * 3\n"
             RATE.format("g") + "def f(): return 1\n", "def f(): return 1\n" + RATE.format("g"), id="reordered"
         ),
         pytest.param("import os\nimport re\nX = re.I\n", "import re\nX = re.I\n", id="unused import"),
+        pytest.param(HEAD + "class A(TypedDict): ...", HEAD + "class A(TypedDict, total=False): ...", id="total"),
         pytest.param("__version__ = '1.0'\n", "__version__ = '1.1'\n", id="version"),
         pytest.param(
             "class A(object):\n    def __init__(self):\n        super(A, self).__init__()\n        self._n = g()\n",

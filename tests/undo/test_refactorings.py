@@ -9,13 +9,13 @@ HELPERS = (
 )
 GUARDED = "if a < 0:\n    raise ValueError(a)\nreturn g(a)"
 ROWS = [
-    ("same", "return h(g(a), b)", "x = g(a)\nreturn h(x, b)"),
+    ("same", "return h(g(a), a.y)", "x = g(a)\ny = a.y\nif x:\n    return h(x, y)\nreturn h(x, y)"),
     ("same", GUARDED, "return g(_checked(a))"),
     ("same", "x = 0\nif a:\n    x = g(b)\nreturn x", "if not a:\n    return 0\nreturn g(b)"),
     ("same", "if a:\n    g(a)\n    h(b)\nelse:\n    h(b)", "if a:\n    g(a)\nh(b)"),
     ("same", "x = g(a)\nif x:\n    h(x)", "if x := g(a):\n    h(x)"),
     ("same", "return a >= 1 and a < b", "return 1 <= a < b"),
-    ("same", "out = []\nfor x in a:\n    y = g(x)\n    out.append(y)\nreturn out", "return [g(x) for x in a]"),
+    ("same", "out = []\nfor x in a:\n    y = x\n    out.append(g(y, y))\nreturn out", "return [g(x, x) for x in a]"),
     ("pure parts differ", "n = 0\nfor x in a:\n    n += x.size\nreturn n", "return sum(x.size for x in a)"),
     ("pure parts differ", "if a > b:\n    return a\nreturn b", "return max(a, b)"),
     (None, GUARDED, "return g(_loose(a))"),

@@ -11,7 +11,7 @@ from tracegate_validation.mutation.strings import StringLiteral, is_string
 from tracegate_validation.mutation.suppress.effects import Effects
 from tracegate_validation.mutation.suppress.loggers import is_log_call
 from tracegate_validation.mutation.tuning import alters_pause, alters_setting, is_column, is_declaration
-from tracegate_validation.source.scopes import Scopes, targets
+from tracegate_validation.source.scopes import Scopes, defaults, targets
 from tracegate_validation.source.statements import Function, form
 from tracegate_validation.source.syntax import is_constant, last_name
 
@@ -28,6 +28,7 @@ USUAL_DEFAULTS = frozenset(
 LABELS = re.compile(r"description|summary|label|placeholder|(error_)?messages?|detail")
 MAKES_CLASS = frozenset({"type", "namedtuple", "NamedTuple", "Enum", "make_dataclass"})
 SEARCHES = frozenset({"find", "rfind", "count", "startswith"})
+DEPRECATES = re.compile(r"_*(warn_)?deprecat(ed?|ion)(_\w+)?")
 SHOWS_TEXT = frozenset({"print", "echo", "secho"})
 GETTER = re.compile(r"_*(get|count|total|size|summar|len|num)\w*")
 ACTION = re.compile(
@@ -88,6 +89,8 @@ class AdvisoryClasses:
             case ast.Call(func=function) as call, 1 if last_name(function) in {"get", "getenv"}:
                 is_false = ast.unparse(edit.subject) in FALSE_LITERALS
                 return is_constant(edit.subject, False) or (is_false and self.scopes.is_only_tested(call))
+            case ast.Call(func=function), 0 if last_name(function) in {"StringIO", "BytesIO"}:
+                return is_constant(edit.subject, "", b"")
             case ast.Call(func=ast.Name(id="getattr")), 2 if not edit.drops_argument:
                 return ast.unparse(edit.subject) in {"False", "{}", "[]", "()"}
         return not edit.drops_argument and is_constant(edit.subject, False, None)
@@ -132,6 +135,10 @@ class AdvisoryClasses:
         return is_foreign and not TAKES_DATA.fullmatch(last_name(call.func))
 
     def _is_never_read(self, edit: Edit) -> bool:
+        if isinstance(signature := self.scopes.parent[edit.subject], ast.arguments):
+            return any(
+                value is edit.subject and not self.scopes.reads(name) for name, value in defaults(signature).items()
+            )
         place = self.scopes.call_of(edit.subject)
         if not place or not (parameter := self.scopes.parameter(*place)) or self.scopes.reads(parameter):
             return False
@@ -168,6 +175,8 @@ class AdvisoryClasses:
 
     def _is_label(self, node: ast.AST) -> bool:
         match self.scopes.call_of(node):
+            case ast.Call(func=function), _ if DEPRECATES.fullmatch(last_name(function)):
+                return is_string(node)
             case call, str(keyword) if LABELS.fullmatch(keyword) and is_declaration(self.scopes, call):
                 return is_string(node) or isinstance(node, ast.Dict)
         return False

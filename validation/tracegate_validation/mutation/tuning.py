@@ -29,6 +29,7 @@ COLUMN_SETTING = re.compile(
 COLUMN_TYPE = re.compile(r"String|Unicode|(Unicode)?Text|(VAR)?CHAR|(Small|Big)?Integer|Boolean|Float|Date(Time)?")
 TABLE_NAMES = frozenset({"__tablename__", "db_table"})
 LIFETIME = re.compile(r"(?i)(\w+_)?(exp|expiry|expires(_in)?|ttl|max_age|lifetime|timeout|interval)(_seconds)?")
+CACHE_SIZE = re.compile(r"(?i)\w*(max_cache|cache_(max_?)?size)")
 MAX_STEPS = 3
 
 Use = Callable[[Scopes, ast.AST], bool]
@@ -38,9 +39,7 @@ def alters_setting(scopes: Scopes, edit: Edit) -> bool:
     """Tell whether the edit alters or drops a fixed value that only ever reaches a setting."""
     if edit.operator == "assignment" and _only_restates_annotation(scopes, edit.subject):
         return True
-    if _names_temporary_file(scopes, edit.subject) or (
-        edit.operator == "number" and _is_lifetime(scopes, edit.subject)
-    ):
+    if _names_temporary_file(scopes, edit.subject) or (edit.operator == "number" and _is_round(scopes, edit.subject)):
         return True
     return _is_fixed(scopes, edit.subject) and _reaches_only(scopes, edit.subject, _is_setting, 0)
 
@@ -52,13 +51,15 @@ def _names_temporary_file(scopes: Scopes, node: ast.AST) -> bool:
     )
 
 
-def _is_lifetime(scopes: Scopes, number: ast.AST) -> bool:
-    """Tell whether it is a setting of a minute or more in seconds, to which one second makes no difference."""
-    statement = scopes.parent[number]
-    is_long = isinstance(value := getattr(number, "value", None), int) and value >= 60 and value % 60 == 0
-    names = [each for each in targets(statement) if LIFETIME.fullmatch(last_name(each))]
-    is_compared = any(isinstance(scopes.parent[read], ast.Compare) for name in names for read in scopes.reads(name))
-    return is_long and bool(names) and not is_compared and not isinstance(scopes.scope(statement), Function)
+def _is_round(scopes: Scopes, number: ast.AST) -> bool:
+    """Tell whether it is a cache's size, or a lifetime that no code compares with, and large."""
+    statement, value = scopes.parent[number], getattr(number, "value", None)
+    if not isinstance(value, int) or value < 60 or isinstance(scopes.scope(statement), Function):
+        return False
+    lifetimes = [each for each in targets(statement) if LIFETIME.fullmatch(last_name(each))]
+    is_compared = any(isinstance(scopes.parent[read], ast.Compare) for name in lifetimes for read in scopes.reads(name))
+    is_size = any(CACHE_SIZE.fullmatch(last_name(each)) for each in targets(statement))
+    return is_size or (bool(lifetimes) and value % 60 == 0 and not is_compared)
 
 
 def alters_pause(scopes: Scopes, edit: Edit) -> bool:

@@ -2,6 +2,7 @@
 
 import ast
 import re
+import sys
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property
@@ -113,7 +114,8 @@ class Dependencies:
         return dependency.name not in self._environment.with_dependencies(each.requirement for each in heeded)
 
     def _imports_of(self, name: str, top_level_only: bool = False) -> Iterator[tuple[str, int, str]]:
-        for module in sorted(self._environment.modules_of(name)):
+        # A backport such as `typing` is not missed where Python has the module itself.
+        for module in sorted(set(self._environment.modules_of(name)) - sys.stdlib_module_names):
             for file in self._project.mentioning(module.partition(".")[0]):
                 path = file.source.path
                 if self._project.place(module, path) is None:

@@ -22,8 +22,8 @@ from tracegate_validation.source.statements import CodeStatement, Function
 from tracegate_validation.source.symbols import ChangedSymbol
 from tracegate_validation.source.syntax import is_prose
 from tracegate_validation.undo.declarations import Declarations
-from tracegate_validation.undo.differences import Block
 from tracegate_validation.undo.edit import Edit, Splice, ended, lines_of
+from tracegate_validation.undo.edit_maker import Block
 from tracegate_validation.undo.imports import Imports, imports_of
 from tracegate_validation.undo.lint_fixes import dump
 from tracegate_validation.undo.prose import Prose

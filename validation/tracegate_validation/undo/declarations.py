@@ -11,10 +11,12 @@ from tracegate_validation.source.modules import Import, bound_by, flattened
 from tracegate_validation.source.parsing import Source
 from tracegate_validation.source.statements import Function, is_compound
 from tracegate_validation.source.syntax import is_prose, last_name
-from tracegate_validation.undo.differences import Block, Differences, Gap
+from tracegate_validation.undo.differences import Differences
 from tracegate_validation.undo.edit import Copy, Edit, Splice, lines_of, span_of
+from tracegate_validation.undo.edit_maker import Block
 from tracegate_validation.undo.lint_fixes import dump
 from tracegate_validation.undo.normal_form import NormalForm
+from tracegate_validation.undo.pairing import Gap
 from tracegate_validation.undo.sides import Side, defined_name
 from tracegate_validation.undo.usage import calls_super, is_registered, is_special
 

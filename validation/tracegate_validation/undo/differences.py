@@ -2,20 +2,16 @@
 
 import ast
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
-from tracegate_validation.source.definitions import definitions
-from tracegate_validation.source.parsing import Source
-from tracegate_validation.source.statements import Clause, Function, form, head_parts, is_compound
+from tracegate_validation.source.statements import Function, is_compound
 from tracegate_validation.source.syntax import last_name
-from tracegate_validation.undo.clauses import Branch, branches, head_span, owns_its_lines
+from tracegate_validation.undo.clauses import Branch, branches, owns_its_lines
 from tracegate_validation.undo.edit import (
     Copy,
     Edit,
     Splice,
-    described,
     ended,
     indent_of,
     line_end,
@@ -25,46 +21,20 @@ from tracegate_validation.undo.edit import (
     steps,
     string_lines,
 )
-from tracegate_validation.undo.expressions import Splitter
+from tracegate_validation.undo.edit_maker import Block
+from tracegate_validation.undo.heads import Heads
 from tracegate_validation.undo.lint_fixes import dump
 from tracegate_validation.undo.normal_form import NormalForm
-from tracegate_validation.undo.sides import defined_name, identifiers
-
-LEAST_ALIKE = 0.5
-# Past this many pairs of statements in one place, they are paired in order.
-MOST_PAIRS = 900
-WRAPPERS = (ast.With, ast.AsyncWith, ast.Try, ast.If, ast.For, ast.While)
-
-
-class Block(NamedTuple):
-    """A block on both sides, and the nodes that hold it."""
-
-    old: list[ast.stmt]
-    new: list[ast.stmt]
-    old_owner: ast.AST
-    new_owner: ast.AST
-
-
-class Gap(NamedTuple):
-    """Statements that went and came in one place. `at` is the index in the new block where they stand."""
-
-    old: list[ast.stmt]
-    new: list[ast.stmt]
-    at: int
+from tracegate_validation.undo.pairing import Gap, are_of_a_kind, likest, stands_alone, wraps
+from tracegate_validation.undo.sides import defined_name
 
 
 @dataclass(frozen=True)
-class Differences:
+class Differences(Heads):
     """Compares code of one old file with code of one new file."""
 
-    old: NormalForm
-    new: NormalForm
     # The functions that only one side has.
     helpers: frozenset[str]
-
-    @cached_property
-    def _splitter(self) -> Splitter:
-        return Splitter(self.old, self.new)
 
     def edits(self, block: Block) -> Iterator[Edit]:
         """Yield the block's edits."""
@@ -149,7 +119,7 @@ class Differences:
             return
         if inner := list(self._wrapped(block, gap)):
             yield from inner
-        elif best := self._likest(gap):
+        elif best := likest(gap):
             first, second = best
             after = block.new.index(gap.new[second]) + 1
             yield from self.of_gap(block, Gap(gap.old[:first], gap.new[:second], gap.at))
@@ -158,35 +128,9 @@ class Differences:
         else:
             yield from self._unpaired(block, gap)
 
-    def _likest(self, gap: Gap) -> tuple[int, int] | None:
-        """Return the places of the two statements of which one is likeliest to be an edit of the other."""
-        if len(gap.old) * len(gap.new) > MOST_PAIRS:
-            middle = min(len(gap.old), len(gap.new)) // 2
-            return middle, middle
-        was, now = ([set(identifiers(each)) | {type(each).__name__} for each in side] for side in (gap.old, gap.new))
-        scored = (
-            (_likeness(old, new, was[first], now[second]), -first, -second)
-            for first, old in enumerate(gap.old)
-            for second, new in enumerate(gap.new)
-            if _are_of_a_kind(old, new) and self._is_self_contained(old, new, gap)
-        )
-        score, first, second = max(scored, default=(0, 0, 0))
-        return (-first, -second) if score >= LEAST_ALIKE or (score and len(gap.old) == len(gap.new) == 1) else None
-
-    def _is_self_contained(self, old: ast.stmt, new: ast.stmt, gap: Gap) -> bool:
-        """Tell whether the pair stands apart from its neighbours, unlike `found = []` before a loop that fills it."""
-        if isinstance(old, ast.If) and isinstance(new, ast.If) and bool(old.orelse) != bool(new.orelse):
-            return len(gap.old) == len(gap.new)
-        if is_compound(old):
-            return True
-        others = [*(each for each in gap.old if each is not old), *(each for each in gap.new if each is not new)]
-        return _assigned([old, new]).isdisjoint(name for each in others for name in _touched(each)) and _assigned(
-            others
-        ).isdisjoint(set(identifiers(old)) ^ set(identifiers(new)))
-
     def _unpaired(self, block: Block, gap: Gap) -> Iterator[Edit]:
-        old = [each for each in gap.old if gap.new and not self._stands_alone(each, gap.new)]
-        new = [each for each in gap.new if gap.old and not self._stands_alone(each, gap.old)]
+        old = [each for each in gap.old if gap.new and not stands_alone(each, gap.new, self.helpers)]
+        new = [each for each in gap.new if gap.old and not stands_alone(each, gap.old, self.helpers)]
         if not (old and new):
             old, new = [], []
         if old:
@@ -206,35 +150,19 @@ class Differences:
             return gap.at
         return block.new.index(new[0]) if node.lineno <= old[-1].lineno else block.new.index(gap.new[-1]) + 1
 
-    def _stands_alone(self, node: ast.stmt, others: list[ast.stmt]) -> bool:
-        """Tell whether it is a guard or a call that nothing on the other side could have taken the place of."""
-        is_guard = isinstance(node, ast.If) and not node.orelse and isinstance(node.body[-1], ast.Raise | ast.Return)
-        if not (is_guard or isinstance(node, ast.Expr | ast.Assert)) or not self.helpers.isdisjoint(identifiers(node)):
-            return False
-        inside = [each for other in others for each in ast.walk(other)]
-        kinds = (
-            (ast.If, ast.IfExp, ast.BoolOp, ast.Try, ast.Assert, ast.Match)
-            if not isinstance(node, ast.Expr)
-            else (ast.Expr, ast.With, ast.AugAssign)
-        )
-        called = last_name(getattr(getattr(node, "value", None), "func", None)) or None
-        return not any(
-            isinstance(each, kinds) or last_name(each) in self.helpers or last_name(each) == called for each in inside
-        )
-
     def _wrapped(self, block: Block, gap: Gap) -> Iterator[Edit]:
         """Yield the edit that puts statements under a new head or takes them out of one, and the edits to them."""
         old, new = self.old.source, self.new.source
         if not (gap.old and gap.new) or string_lines([*gap.old, *gap.new]):
             return
-        if _wraps(gap.new, gap.old) and owns_its_lines(new, body := vars(gap.new[0])["body"]):
+        if wraps(gap.new, gap.old) and owns_its_lines(new, body := vars(gap.new[0])["body"]):
             copy = Copy(
                 *span_of(new, lines_of(body)), indent_of(new, body[0].lineno), indent_of(new, gap.new[0].lineno)
             )
             splice = Splice(*span_of(new, lines_of(gap.new)), (copy,))
             yield self.edit(block, [splice], [], _shell(gap.new[0]), shown=((), gap.new))
             yield from self.edits(block._replace(old=gap.old, new=body))
-        elif _wraps(gap.old, gap.new) and owns_its_lines(old, body := vars(gap.old[0])["body"]):
+        elif wraps(gap.old, gap.new) and owns_its_lines(old, body := vars(gap.old[0])["body"]):
             whole, inner, indent = lines_of(gap.old), lines_of(body), indent_of(new, gap.new[0].lineno)
             deeper = indent + indent_of(old, inner.start).removeprefix(indent_of(old, whole.start))
             rest = branches(old, gap.old[0])[1:]
@@ -255,7 +183,7 @@ class Differences:
         if self._is_unaltered(old, new):
             return
         block = Block([old], [new], self.old.scopes.parent[old], self.new.scopes.parent[new])
-        if not _are_of_a_kind(old, new):
+        if not are_of_a_kind(old, new):
             yield self.replacing(block)
         elif isinstance(new, Function | ast.ClassDef):
             block = Block(vars(old)["body"], new.body, old, new)
@@ -276,84 +204,6 @@ class Differences:
         if was == now or (self.old.is_idle(old) and self.new.is_idle(new)):
             return True
         return not isinstance(new, ast.ClassDef) and (dump(old) == dump(new) or self.old.key(old) == self.new.key(new))
-
-    def _part(
-        self, block: Block, whole: ast.AST, splice: Splice, old: Sequence[ast.AST], new: Sequence[ast.AST]
-    ) -> Edit:
-        line = self.new.source.text.count("\n", 0, splice.start) + 1
-        edit = self.edit(block, [splice], old, new, lines=lines_of(new) or range(line, line + 1))
-        return replace(edit, in_body=edit.in_body and whole is not block.new_owner)
-
-    def _head(self, block: Block, old: Clause, new: Clause, lines: tuple[int, int]) -> Iterator[Edit]:
-        if self.old.head_key(old) == self.new.head_key(new):
-            return
-        span = head_span(self.new.source, new, lines[1])
-        if parts := self._splitter.parts(old, new, span):
-            yield from (self._part(block, new, *part) for part in parts)
-            return
-        was, now = (
-            self.old.source.text[slice(*head_span(self.old.source, old, lines[0]))],
-            self.new.source.text[slice(*span)],
-        )
-        if isinstance(new, ast.If):
-            was = ("el" if now.startswith("el") else "") + was.removeprefix("el")
-        if was != now:
-            old_parts, new_parts = (
-                [part for part in head_parts(each) if part not in getattr(each, "decorator_list", ())]
-                for each in (old, new)
-            )
-            edit = self._part(block, new, Splice(*span, (was,)), old_parts, new_parts)
-            yield replace(
-                edit,
-                description=described(was, now),
-                line=lines[1],
-                lines=range(lines[1], lines[1] + now.count("\n") + 1),
-            )
-
-    def _decorators(self, block: Block) -> Iterator[Edit]:
-        old, new = (
-            [each for each in vars(node)["decorator_list"] if not side.is_idle(each)]
-            for node, side in ((block.old_owner, self.old), (block.new_owner, self.new))
-        )
-        source, line = self.new.source, vars(block.new_owner)["lineno"]
-        indent = indent_of(source, line)
-        keys = [self.old.key(each) for each in old], [self.new.key(each) for each in new]
-        actions = steps(*keys)
-        for action, first, last, start, end in (
-            [("replace", 0, len(old), 0, len(new))]
-            if keys[0] != keys[1] and sorted(keys[0]) == sorted(keys[1])
-            else actions
-        ):
-            if action == "equal":
-                continue
-            place = source.offset(new[start].lineno if start < len(new) else line)
-            gone, come = old[first:last], new[start:end]
-            restored = [
-                Splice(
-                    place,
-                    place,
-                    (ended(f"{indent}@{self.old.source.text[slice(*self.old.source.span(each))]}", source.text),),
-                    each.lineno,
-                )
-                for each in gone
-            ]
-            removed = [Splice(*span_of(source, lines_of([each])), ()) for each in come]
-            if len(gone) == len(come) == 1 and (
-                parts := self._splitter.parts(ast.Expr(gone[0]), ast.Expr(come[0]), source.span(come[0]))
-            ):
-                yield from (self._part(block, block.new_owner, *part) for part in parts)
-            elif gone and come:
-                yield replace(self.edit(block, restored + removed, gone, come), in_body=False)
-            else:
-                for splice, each in zip(restored + removed, gone + come, strict=True):
-                    edit = self.edit(
-                        block,
-                        [splice],
-                        [each] * bool(gone),
-                        [each] * bool(come),
-                        lines=lines_of(come) or range(line, line + 1),
-                    )
-                    yield replace(edit, in_body=False, description=edit.description.replace("`", "`@", 1))
 
     def _branches(self, block: Block, old: ast.stmt, new: ast.stmt) -> Iterator[Edit]:
         was, now = branches(self.old.source, old), branches(self.new.source, new)
@@ -388,165 +238,6 @@ class Differences:
             yield from self._head(block, old.head, new.head, (old.lines.start, new.lines.start))
         yield from self.edits(block._replace(old=old.body, new=new.body))
 
-    def _other_branches(
-        self, block: Block, gone: list[Branch], come: list[Branch], now: list[Branch], at: int
-    ) -> Iterator[Edit]:
-        source = self.new.source
-        indent = indent_of(source, now[0].lines.start)
-        place = source.offset(now[at].lines.start if at < len(now) else now[-1].lines.stop)
-        lead = "" if source.text[:place].endswith(("\n", "\r")) else line_end(source.text)
-        restored = [
-            Splice(
-                place,
-                place,
-                (lead, moved_lines(self.old.source, each.lines, each.body, source, indent)),
-                each.lines.start,
-            )
-            for each in gone
-        ]
-        removed = [Splice(*span_of(source, each.lines), ()) for each in come]
-        groups = [(restored + removed, gone, come)]
-        if at == 0 and now[0].keyword == "If":
-            # The clause after these is an `elif` on one side, and the `if` on the other.
-            start = source.offset(now[len(come)].lines.start) + len(indent)
-            groups[0][0].append(Splice(start, start + 2 * bool(come), ("el" * bool(gone),)))
-        elif not (gone and come):
-            groups = [
-                ([splice], [each] * bool(gone), [each] * bool(come))
-                for splice, each in zip(restored + removed, gone + come, strict=True)
-            ]
-        for splices, old, new in groups:
-            old_nodes, new_nodes = (
-                [node for each in side for node in (*(head_parts(each.head) if each.head else ()), *each.body)]
-                for side in (old, new)
-            )
-            if (
-                old_nodes
-                and self.old.key([n for each in old for n in each.body]) == "None"
-                and not new
-                and old[0].keyword in {"else", "finally"}
-            ):
-                continue
-            lines = range(new[0].lines.start, new[-1].lines.stop) if new else range(0)
-            heads = (
-                side.source.lines[found[0].lines.start - 1].strip() + " …" if found else ""
-                for side, found in ((self.old, old), (self.new, new))
-            )
-            yield replace(self.edit(block, splices, old_nodes, new_nodes, lines=lines), description=described(*heads))
-
-    def old_lines(self, nodes: Sequence[ast.AST], indent: str) -> str:
-        return moved_lines(self.old.source, lines_of(nodes), nodes, self.new.source, indent)
-
-    def place(self, block: Block, index: int) -> tuple[int, str, str]:
-        """Return the offset before this statement of the new block, the line end that it lacks, and its depth."""
-        source = self.new.source
-        if not block.new:
-            return (
-                len(source.text),
-                "" if source.text.endswith(("\n", "\r")) or not source.text else line_end(source.text),
-                "",
-            )
-        line = lines_of([block.new[index]]).start if index < len(block.new) else lines_of(block.new).stop
-        offset = source.offset(line)
-        lead = line_end(source.text) if offset and source.text[offset - 1] not in "\r\n" else ""
-        return offset, lead, indent_of(source, block.new[0].lineno)
-
-    def restoring(self, block: Block, nodes: list[ast.stmt], index: int) -> Splice:
-        offset, lead, indent = self.place(block, index)
-        return Splice(offset, offset, (lead, self.old_lines(nodes, indent)), nodes[0].lineno)
-
-    def removing(self, block: Block, node: ast.stmt) -> Splice:
-        """Return the splice that takes a statement out. A `pass` stands in where the block might be left empty."""
-        source = self.new.source
-        is_last = len(block.new) == 1 or (node is block.new[0] and all(map(self.old.is_idle, block.old)))
-        is_needed = is_last and not isinstance(block.new_owner, ast.Module)
-        filler = ended(indent_of(source, node.lineno) + "pass", source.text)
-        return Splice(*span_of(source, lines_of([node])), (filler,) if is_needed else ())
-
-    def replacing(self, block: Block) -> Edit:
-        source = self.new.source
-        text = self.old_lines(block.old, indent_of(source, block.new[0].lineno))
-        return self.edit(block, [Splice(*span_of(source, lines_of(block.new)), (text,))], block.old, block.new)
-
-    def edit(
-        self,
-        block: Block,
-        splices: Sequence[Splice],
-        old: Sequence[ast.AST],
-        new: Sequence[ast.AST],
-        shown: tuple[Sequence[ast.AST], Sequence[ast.AST]] | None = None,
-        lines: range | None = None,
-    ) -> Edit:
-        source = self.new.source
-        lines = lines_of(shown[1] if shown else new) if lines is None else lines
-        was, now = _function(self.old, block.old_owner), _function(self.new, block.new_owner)
-        texts = (
-            _text(side.source, nodes) for side, nodes in zip((self.old, self.new), shown or (old, new), strict=True)
-        )
-        return Edit(
-            source=source,
-            splices=tuple(splices),
-            symbol=self.ids.get(now, f"{source.path}::<module>"),
-            line=lines.start or max(1, min(len(source.lines), source.text.count("\n", 0, splices[0].start) + 1)),
-            description=described(*texts),
-            old=tuple(old),
-            new=tuple(new),
-            old_source=self.old.source,
-            functions=(was, now) if was and now else None,
-            in_body=now is not None,
-            lines=lines,
-        )
-
-    @cached_property
-    def ids(self) -> dict[ast.AST | None, str]:
-        return {each.node: each.id for each in definitions(self.new.source)}
-
-
-def _function(side: NormalForm, node: ast.AST) -> ast.AST | None:
-    return next((each for each in (node, *side.scopes.ancestors(node)) if isinstance(each, Function)), None)
-
-
-def _are_of_a_kind(old: ast.stmt, new: ast.stmt) -> bool:
-    if isinstance(old, Function) and isinstance(new, Function):
-        return old.name == new.name
-    if isinstance(old, ast.Assign | ast.AnnAssign) and isinstance(new, ast.Assign | ast.AnnAssign):
-        return True
-    return type(old) is type(new) and getattr(old, "name", None) == getattr(new, "name", None)
-
-
-def _likeness(old: ast.stmt, new: ast.stmt, was: set[str], now: set[str]) -> float:
-    has_same_head = form(old) == form(new) or (defined_name(old) and defined_name(old) == defined_name(new))
-    return 2 * len(was & now) / (len(was) + len(now)) + LEAST_ALIKE * bool(has_same_head or isinstance(old, ast.Return))
-
-
-def _assigned(nodes: Sequence[ast.AST]) -> set[str]:
-    names = (each for node in nodes for each in ast.walk(node) if isinstance(each, ast.Name))
-    return {each.id for each in names if isinstance(each.ctx, ast.Store)}
-
-
-def _touched(node: ast.stmt) -> set[str]:
-    """Return the variables that the statement assigns, or may fill."""
-    owners = (each.value for each in ast.walk(node) if isinstance(each, ast.Attribute | ast.Subscript))
-    return _assigned([node]) | (
-        {last_name(each) for each in owners} if isinstance(node, ast.For | ast.While) else set()
-    )
-
-
-def _wraps(outer: list[ast.stmt], inner: list[ast.stmt]) -> bool:
-    if len(outer) != 1 or not isinstance(outer[0], WRAPPERS) or len(body := outer[0].body) != len(inner):
-        return False
-    if len(inner) == 1 and form(inner[0]) == form(outer[0]):
-        return False
-    names = ([set(identifiers(each)) for each in side] for side in (body, inner))
-    return all(map(_are_of_a_kind, body, inner)) and all(
-        2 * len(one & other) >= len(one | other) for one, other in zip(*names, strict=True)
-    )
-
 
 def _shell(node: ast.stmt) -> list[ast.AST]:
     return [each for each in ast.iter_child_nodes(node) if each not in vars(node)["body"]]
-
-
-def _text(source: Source, nodes: Sequence[ast.AST]) -> str:
-    placed = [each for each in nodes if hasattr(each, "lineno")]
-    return source.text[source.span(placed[0])[0] : source.span(placed[-1])[1]] if placed else ""  # type: ignore[arg-type]

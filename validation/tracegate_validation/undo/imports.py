@@ -14,8 +14,8 @@ from tracegate_validation.source.namespace import dotted_name, imported_from
 from tracegate_validation.source.statements import Function
 from tracegate_validation.source.syntax import is_for_types, is_prose
 from tracegate_validation.undo.declarations import Declarations
-from tracegate_validation.undo.differences import Block
 from tracegate_validation.undo.edit import Edit, Splice, described, ended, lines_of, span_of
+from tracegate_validation.undo.edit_maker import Block
 from tracegate_validation.undo.normal_form import NormalForm
 from tracegate_validation.undo.sides import Side, defined_name
 

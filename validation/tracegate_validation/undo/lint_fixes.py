@@ -17,9 +17,6 @@ OPPOSITES |= {negative: positive for positive, negative in OPPOSITES.items()}
 MIRRORED: dict[type, type] = {ast.Lt: ast.Gt, ast.Gt: ast.Lt, ast.LtE: ast.GtE, ast.GtE: ast.LtE}
 MIRRORED |= {each: each for each in (ast.Eq, ast.NotEq, ast.Is, ast.IsNot)}
 TAKE_ANY_ITERABLE = frozenset({"all", "any", "frozenset", "list", "max", "min", "set", "sorted", "sum", "tuple"})
-ENDS = (ast.Return, ast.Raise, ast.Continue, ast.Break)
-# Each guard nests what follows it, which in a longer block would go too deep.
-LONGEST_BLOCK = 60
 PERCENT_FIELD = re.compile(r"(%.?)", re.DOTALL)
 NUMBERED_FIELD = re.compile(r"\{(\d+)")
 
@@ -92,7 +89,7 @@ def _joined(op: ast.boolop, parts: list[ast.expr]) -> ast.BoolOp:
     return ast.BoolOp(op, [value for values in inner for value in values])
 
 
-def _call(name: str, *args: ast.expr) -> ast.Call:
+def call_of(name: str, *args: ast.expr) -> ast.Call:
     return ast.Call(ast.Name(name), list(args), [])
 
 
@@ -103,11 +100,11 @@ def _built_directly(node: ast.AST) -> ast.AST | None:
         case ast.Call(func=ast.Name(id="list" | "tuple" as kind), args=[] | [ast.List() | ast.Tuple()], keywords=[]):
             return (ast.List if kind == "list" else ast.Tuple)(vars(node.args[0])["elts"] if node.args else [])
         case ast.Call(func=ast.Name(id="set"), args=[ast.List(elts=items) | ast.Tuple(elts=items)]):
-            return ast.Set(items) if items else _call("set")
+            return ast.Set(items) if items else call_of("set")
         case ast.Call(func=ast.Name(id="dict"), args=[ast.Dict() as same], keywords=[]):
             return same
         case ast.ListComp(ast.Name(name), [ast.comprehension(ast.Name(same), items, [], 0)]) if name == same:
-            return _call("list", items)
+            return call_of("list", items)
         case ast.Call(func=ast.Name(id="list" | "set" as kind), args=[ast.GeneratorExp() as inner]):
             return (ast.ListComp if kind == "list" else ast.SetComp)(inner.elt, inner.generators)
         case ast.Call(
@@ -145,9 +142,9 @@ def _without_defaults(node: ast.AST) -> ast.AST | None:
         ):
             return ast.Call(node.func, node.args[:-1], node.keywords)
         case ast.Call(func=ast.Name(id="range"), args=[start, stop]) if is_constant(start, 0):
-            return _call("range", stop)
+            return call_of("range", stop)
         case ast.Call(func=ast.Name(id="zip"), keywords=[ast.keyword(arg="strict", value=ast.Constant(value=False))]):
-            return _call("zip", *node.args)
+            return call_of("zip", *node.args)
         case ast.Slice() if is_constant(node.lower, 0) and node.step is None:
             return ast.Slice(None, node.upper, None)
     return None
@@ -163,8 +160,8 @@ def _plain_call(node: ast.AST) -> ast.AST | None:
             return None if name.startswith("__") and not name.endswith("__") else ast.Attribute(owner, name)
         case ast.Call(func=ast.Name(id="isinstance" | "issubclass" as name), args=[value, kinds]):
             listed = ast.Tuple(sorted(_alternatives(kinds), key=dump))
-            return None if dump(listed) == dump(kinds) else _call(name, value, listed)
-        case ast.Call(keywords=keywords) if all(each.arg and _is_inert(each.value) for each in keywords):
+            return None if dump(listed) == dump(kinds) else call_of(name, value, listed)
+        case ast.Call(keywords=keywords) if all(each.arg and is_inert(each.value) for each in keywords):
             ordered = sorted(keywords, key=lambda each: each.arg or "")
             keeps_order = ordered == keywords or "dict" in dump(node.func).lower()
             return None if keeps_order else ast.Call(node.func, node.args, ordered)
@@ -177,12 +174,12 @@ def _alternatives(kinds: ast.expr) -> list[ast.expr]:
     return kinds.elts if isinstance(kinds, ast.Tuple) else [kinds]
 
 
-def _is_inert(node: ast.AST) -> bool:
+def is_inert(node: ast.AST) -> bool:
     """Tell whether it makes no difference when the expression is evaluated, as long as its names keep their values."""
-    return all(isinstance(each, ast.Name | ast.Constant | ast.List | ast.Tuple | ast.Dict) for each in _walk(node))
+    return all(isinstance(each, ast.Name | ast.Constant | ast.List | ast.Tuple | ast.Dict) for each in nodes_of(node))
 
 
-def _walk(node: ast.AST) -> Iterator[ast.AST]:
+def nodes_of(node: ast.AST) -> Iterator[ast.AST]:
     return (each for each in ast.walk(node) if not isinstance(each, ast.expr_context))
 
 
@@ -263,7 +260,7 @@ def _folded(node: ast.AST) -> ast.AST | None:
             return ast.Constant(one * other)
         case ast.UnaryOp(op=ast.Not(), operand=ast.Compare(ops=[op])) if type(op) in OPPOSITES:
             return negated(node.operand)
-        case ast.Set(elts=items) if all(map(_is_inert, items)) and items != sorted(items, key=dump):
+        case ast.Set(elts=items) if all(map(is_inert, items)) and items != sorted(items, key=dump):
             return ast.Set(sorted(items, key=dump))
     return None
 
@@ -274,7 +271,7 @@ def _plain_comparison(node: ast.AST) -> ast.AST | None:
             return None if isinstance(right, ast.Constant) else ast.Compare(right, [MIRRORED[type(op)]()], [node.left])
         case ast.Compare(ops=[ast.In() | ast.NotIn()], comparators=[right]):
             plain = _iterated(right)
-            if isinstance(plain, ast.Set | ast.Tuple) and all(map(_is_inert, plain.elts)):
+            if isinstance(plain, ast.Set | ast.Tuple) and all(map(is_inert, plain.elts)):
                 plain = ast.Tuple(sorted(plain.elts, key=dump))
             return None if dump(plain) == dump(right) else ast.Compare(node.left, node.ops, [plain])
     return None
@@ -311,7 +308,7 @@ def _either(one: ast.expr, other: ast.expr) -> ast.expr | None:
 def _question(node: ast.expr) -> tuple[ast.expr | None, list[ast.expr]]:
     match node:
         case ast.Call(func=ast.Name(id="isinstance"), args=[value, kinds]):
-            return _call("isinstance", value), _alternatives(kinds)
+            return call_of("isinstance", value), _alternatives(kinds)
         case ast.Compare(left=ast.Name() | ast.Attribute(), ops=[ast.Eq()], comparators=[ast.Constant() as option]):
             return node.left, [option]
         case ast.Compare(left=ast.Name() | ast.Attribute(), ops=[ast.In()], comparators=[ast.Tuple(elts=options)]):
@@ -327,9 +324,9 @@ def _plain_choice(node: ast.AST) -> ast.AST | None:
     if isinstance(again := node.orelse, ast.IfExp) and _is_identity(test) and dump(again.test) == dump(test):
         return ast.IfExp(test, node.body, again.orelse)
     if is_constant(node.body, True, False) and is_constant(node.orelse, not vars(node.body)["value"]):
-        truth = test if isinstance(test, ast.Compare) else _call("bool", test)
+        truth = test if isinstance(test, ast.Compare) else call_of("bool", test)
         return truth if is_constant(node.body, True) else ast.UnaryOp(ast.Not(), test)
-    return ast.BoolOp(ast.Or(), [test, node.orelse]) if _is_inert(test) and dump(test) == dump(node.body) else None
+    return ast.BoolOp(ast.Or(), [test, node.orelse]) if is_inert(test) and dump(test) == dump(node.body) else None
 
 
 def _plain_loop(node: ast.AST) -> ast.AST | None:
@@ -366,7 +363,7 @@ def _is_identity(test: ast.expr) -> bool:
     return (
         isinstance(test, ast.Compare)
         and isinstance(test.ops[0], ast.Is)
-        and all(map(_is_inert, (test.left, *test.comparators)))
+        and all(map(is_inert, (test.left, *test.comparators)))
     )
 
 
@@ -381,7 +378,7 @@ def _plain_statement(node: ast.AST) -> ast.AST | None:
         case ast.With(body=[ast.With() as inner]):
             return ast.With([*node.items, *inner.items], inner.body)
         case ast.Try(handlers=[ast.ExceptHandler(type=ast.expr() as caught, body=[])], orelse=[], finalbody=[]):
-            return ast.With([ast.withitem(_call("contextlib.suppress", *_alternatives(caught)))], node.body)
+            return ast.With([ast.withitem(call_of("contextlib.suppress", *_alternatives(caught)))], node.body)
         case ast.Raise(exc=ast.Call(func=ast.Name() as error, args=[], keywords=[])) if re.search(
             "(Error|Exception|Iteration)$", error.id
         ):
@@ -426,118 +423,3 @@ RULES: dict[type, tuple[Callable[[ast.AST], ast.AST | None], ...]] = {
     ast.ExceptHandler: (_plain_handler,),
     **dict.fromkeys((ast.With, ast.Try, ast.Raise, ast.Return, ast.Assign, ast.AugAssign), (_plain_statement,)),
 }
-
-
-def respelt_block(block: list[ast.stmt], end: type | None = None) -> list[ast.stmt]:
-    """Return the usual spelling of a block. `end` is the statement that running off its end amounts to, if any."""
-    if len(block) > LONGEST_BLOCK:
-        return block
-    rest: list[ast.stmt] = []
-    for statement in reversed([each for node in block for each in _without_idle_try(node)]):
-        rest = _prepended(statement, rest)
-    rest = _without_end(rest, end) if end else rest
-    return [each for is_free, run in groupby(rest, _is_plain_assignment) for each in _in_order(list(run), is_free)]
-
-
-def _without_idle_try(node: ast.stmt) -> list[ast.stmt]:
-    match node:
-        case ast.Try(handlers=[ast.ExceptHandler(body=[ast.Raise(exc=None)])], orelse=[], finalbody=[]):
-            return node.body
-    return [node]
-
-
-def _statement(node: ast.stmt) -> ast.stmt:
-    better = respelt(node)
-    assert isinstance(better, ast.stmt)
-    return better
-
-
-def _prepended(first: ast.stmt, rest: list[ast.stmt]) -> list[ast.stmt]:
-    """Put a statement before a block. What follows a branch that always leaves goes into the other branch."""
-    match first, rest:
-        case ast.For(
-            ast.Name(name), items, [ast.Expr(ast.Call(ast.Attribute(owner, "append"), [ast.Name(same)]))], []
-        ), _:
-            if name == same and dump(ast.Name(name)) not in dump(owner):
-                return [ast.Expr(ast.Call(ast.Attribute(owner, "extend"), [items], [])), *rest]
-        case ast.If() as choice, [_, *_] if _always_leaves(choice.body):
-            return [_statement(ast.If(choice.test, choice.body, respelt_block([*choice.orelse, *rest])))]
-        case ast.If() as choice, [_, *_] if _always_leaves(choice.orelse):
-            return [_statement(ast.If(choice.test, respelt_block([*choice.body, *rest]), choice.orelse))]
-        case ast.Assign(targets=[ast.Name(id=name)], value=value), [ast.Return(value=ast.Name(id=same))]:
-            if name == same and name.isidentifier():
-                return [ast.Return(value)]
-        case ast.Assign(targets=[ast.Name() as target], value=value), [loop, *later]:
-            if built := _comprehension(target, value, loop):
-                return _prepended(ast.Assign([target], built), later)
-    return [first, *rest]
-
-
-def _always_leaves(block: list[ast.stmt]) -> bool:
-    last = block[-1] if block else None
-    return isinstance(last, ENDS) or (isinstance(last, ast.If) and all(map(_always_leaves, (last.body, last.orelse))))
-
-
-def _without_end(block: list[ast.stmt], end: type) -> list[ast.stmt]:
-    match block:
-        case [*earlier, last] if isinstance(last, end) and is_constant(
-            getattr(last, "value", ast.Constant(None)), None
-        ):
-            return earlier
-        case [*earlier, ast.If() as last]:
-            return [
-                *earlier,
-                _statement(ast.If(last.test, _without_end(last.body, end), _without_end(last.orelse, end))),
-            ]
-        case [*earlier, ast.Return(value=ast.IfExp() as last)] if end is ast.Return:
-            branches = (_without_end([ast.Return(each)], end) for each in (last.body, last.orelse))
-            return [*earlier, _statement(ast.If(last.test, *branches))]
-    return block
-
-
-def _comprehension(target: ast.Name, start: ast.expr, loop: ast.stmt) -> ast.expr | None:
-    """Return the comprehension that does the work of a loop that only fills an empty list, set or dictionary."""
-    match start, loop:
-        case ast.List(elts=[]), ast.Expr(ast.Call(ast.Attribute(ast.Name(target.id), "extend"), [items])):
-            return None if dump(target) in dump(items) else _call("list", items)
-    if not isinstance(loop, ast.For) or dump(loop).count(dump(target)) != 1:
-        return None
-    generators, inner = _unnested(loop)
-    match start, inner:
-        case ast.List(elts=[]), ast.Expr(ast.Call(ast.Attribute(ast.Name(target.id), "append"), [item])):
-            return ast.ListComp(item, generators)
-        case ast.Call(ast.Name("set"), []), ast.Expr(ast.Call(ast.Attribute(ast.Name(target.id), "add"), [item])):
-            return ast.SetComp(item, generators)
-        case ast.Dict(keys=[]), ast.Assign([ast.Subscript(ast.Name(target.id), key)], value):
-            return ast.DictComp(key, value, generators)
-    return None
-
-
-def _unnested(loop: ast.For) -> tuple[list[ast.comprehension], ast.stmt]:
-    """Return the loops and conditions that hold one statement, and that statement."""
-    generators: list[ast.comprehension] = []
-    inner: ast.stmt = loop
-    while isinstance(inner, ast.For | ast.If) and len(inner.body) == 1 and not inner.orelse:
-        if isinstance(inner, ast.For):
-            generators.append(ast.comprehension(inner.target, inner.iter, [], 0))
-        else:
-            generators[-1].ifs.append(inner.test)
-            respelt(generators[-1])
-        inner = inner.body[0]
-    return generators, inner
-
-
-def _is_plain_assignment(node: ast.stmt) -> bool:
-    match node:
-        case ast.Assign(targets=[ast.Name() | ast.Attribute(value=ast.Name(id="self"))]):
-            return _is_inert(node.value)
-    return False
-
-
-def _in_order(run: list[ast.stmt], is_free: bool) -> list[ast.stmt]:
-    """Sort assignments of which none reads or repeats another's target."""
-    if not is_free or len(run) == 1:
-        return run
-    assigned = {dump(vars(each)["targets"][0]) for each in run}
-    read = {dump(node) for each in run for node in _walk(vars(each)["value"])}
-    return sorted(run, key=dump) if len(assigned) == len(run) and not assigned & read else run

@@ -16,8 +16,10 @@ from tracegate_validation.source.parsing import Source
 from tracegate_validation.source.scopes import Scopes, defaults, scopes_of
 from tracegate_validation.source.statements import BLOCKS, Clause, Function
 from tracegate_validation.source.syntax import is_constant, is_for_types, is_prose, last_name
+from tracegate_validation.undo.block_fixes import respelt_block
 from tracegate_validation.undo.callees import Callees
-from tracegate_validation.undo.lint_fixes import condition, dump, respelt, respelt_block
+from tracegate_validation.undo.inlining import inlined
+from tracegate_validation.undo.lint_fixes import condition, dump, respelt
 from tracegate_validation.undo.prose import STRUCTURE, Prose, texts
 from tracegate_validation.undo.versions import SupportedVersions
 
@@ -114,8 +116,10 @@ class NormalForm:
         if not isinstance(node, ast.keyword | ast.expr):
             return False
         parent = self.scopes.parent[node]
+        if isinstance(node, ast.keyword) and isinstance(parent, ast.ClassDef):
+            return is_typing(self.scopes, node) and not self._context.reads_annotations(self.source, parent)
         if isinstance(node, ast.keyword):
-            return isinstance(parent, ast.Call) and self._flow.rule_for(node.value) in {"help text", "stacklevel"}
+            return self._flow.rule_for(node.value) in {"help text", "stacklevel"}
         if node in getattr(parent, "decorator_list", ()):
             return last_name(getattr(node, "func", node)) in FOR_CHECKERS
         return node in getattr(parent, "bases", ()) and last_name(getattr(node, "value", node)) in {"object", "Generic"}
@@ -175,12 +179,30 @@ class NormalForm:
 
     def _block(self, nodes: list[ast.stmt]) -> list[ast.stmt]:
         parent = self.scopes.parent[nodes[0]]
-        kept = [self.tree(each) for each in self._live(nodes) if not self.is_idle(each)]
+        acting = [each for each in self._live(nodes) if not self.is_idle(each)]
         if not isinstance(self.scopes.scope(nodes[0]), Function):
-            return kept
+            return list(map(self.tree, acting))
+        kept: list[ast.stmt] = []
+        for node in reversed(acting):
+            name = self._used_once(node)
+            joined = inlined(name, self.tree(vars(node)["value"]), kept[0]) if name and kept else None
+            kept[: joined is not None] = [joined or self.tree(node)]
         is_whole = nodes == getattr(parent, "body", None)
         ends = {ast.FunctionDef: ast.Return, ast.AsyncFunctionDef: ast.Return, ast.For: ast.Continue}
         return respelt_block(kept, ends.get(type(parent)) if is_whole else None)
+
+    def _used_once(self, node: ast.stmt) -> str | None:
+        """Return the local variable that the statement assigns, if it is assigned nowhere else and read once."""
+        match node:
+            case ast.Assign(targets=[ast.Name() as name]) | ast.AnnAssign(target=ast.Name() as name):
+                variable = self.scopes.variable(name)
+                is_once = self.is_local(name) and len(variable.bindings) == len(variable.reads) == 1
+                return (
+                    _unshadowed(name.id)
+                    if is_once and not (self._sees_locals or "nonlocal" in self.source.text)
+                    else None
+                )
+        return None
 
     def _copy(self, node: ast.AST, but: Sequence[str] = ()) -> ast.AST:
         kept = ((name, value) for name, value in ast.iter_fields(node) if name not in ANNOTATIONS)

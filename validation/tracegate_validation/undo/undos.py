@@ -106,18 +106,16 @@ class CodeUndos:
     def _whole(self, edits: Sequence[Edit]) -> Undo:
         """Return a symbol's undo. What only words a message is no edit, but may use a variable that an edit brought."""
         undo = self.of(edits)
-        return self.of(edits, whole_body=undo.symbol) if undo.problem else undo
+        return self.of(edits, whole_bodies=True) if undo.problem else undo
 
-    def of(self, asked: Sequence[Edit], whole_body: str | None = None) -> Undo:
-        """Return the undo of these edits. The symbol `whole_body` gets all its old body back."""
+    def of(self, asked: Sequence[Edit], whole_bodies: bool = False) -> Undo:
+        """Return the undo of these edits. With `whole_bodies`, their functions get all their old code back."""
         parts = self._coupling.with_needed(asked)
         edits = (*dict.fromkeys(asked), *(edit for edit in self._change.edits if edit in parts and edit not in asked))
         files, sources, problem = {}, {}, None
         for source in dict.fromkeys(edit.source for edit in edits):
             own = [edit for edit in edits if edit.source is source]
-            inside = {
-                edit.functions: edit for edit in own if edit.in_body and edit.functions and edit.symbol == whole_body
-            }
+            inside = {edit.functions: edit for edit in own if whole_bodies and edit.in_body and edit.functions}
             text = undone(
                 source.text, [*map(_old_body, inside.values()), *(splice for edit in own for splice in edit.splices)]
             )

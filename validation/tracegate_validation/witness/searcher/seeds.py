@@ -101,7 +101,8 @@ def _calls(whole: Seed, comparison: Comparison, most: int) -> Iterator[Seed]:
     tracer.on_call = on_call
     comparison.run(whole.script, whole.given, Mode(), tracer)
     for script, is_public in made:
-        if not (script.objects and comparison.second_import):
+        # Objects from our run may hold the old value of a name that the version assigns anew.
+        if not script.objects or comparison.switch.is_exact:
             outcome = comparison.ours(script, script.as_written, Mode(), steers=True)
             if outcome.steps and comparison.reaches(outcome) and not outcome.crashes:
                 yield Seed(script, script.as_written, outcome, sorted(script.optional), True, is_public)

@@ -16,6 +16,7 @@ from .switching import Switch, shared_start
 LONGEST_CALL = 200
 LONGEST_VALUE = 100
 KINDS: dict[str, DiffersIn] = {"raises": "exception", "result": "result", "state": "arguments"}
+ATTRIBUTE = re.compile(r"\.\w+$")
 MOCKS_RECORD = re.compile(r"\.((call|await)_(args(_list)?|count)|(mock|method)_calls|called)\b")
 
 
@@ -72,9 +73,9 @@ class Wording:
         difference = self._difference
         if difference.is_hidden or MOCKS_RECORD.search(f"{_one_line(last)} {readable(difference.way)}"):
             return "other"
-        # What a constructor leaves in its object is the later state of `self`.
-        is_built = all(each.node.name == "__init__" for each in self._switch.altered) and self._switch.altered
-        if (only_looks and difference.aspect == "result") or (is_built and difference.aspect in ("result", "state")):
+        # An attribute of a result is an object's state, as what a constructor leaves in `self` is.
+        is_held = difference.aspect in ("result", "state") and ATTRIBUTE.search(difference.way)
+        if is_held or (only_looks and difference.aspect == "result"):
             return "arguments"
         is_assigned = difference.aspect == "state" and any(name in difference.way for name in bound_by(last))
         return "result" if is_assigned else KINDS.get(difference.aspect, "other")

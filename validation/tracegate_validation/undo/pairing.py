@@ -1,0 +1,106 @@
+"""Guesses which statement that came is an edit of which that went."""
+
+import ast
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from tracegate_validation.source.statements import Function, form, is_compound
+from tracegate_validation.source.syntax import last_name
+from tracegate_validation.undo.sides import defined_name, identifiers
+
+LEAST_ALIKE = 0.5
+# Past this many pairs of statements in one place, they are paired in order.
+MOST_PAIRS = 900
+WRAPPERS = (ast.With, ast.AsyncWith, ast.Try, ast.If, ast.For, ast.While)
+
+
+class Gap(NamedTuple):
+    """Statements that went and came in one place. `at` is the index in the new block where they stand."""
+
+    old: list[ast.stmt]
+    new: list[ast.stmt]
+    at: int
+
+
+def likest(gap: Gap) -> tuple[int, int] | None:
+    """Return the places of the two statements of which one is likeliest to be an edit of the other."""
+    if len(gap.old) * len(gap.new) > MOST_PAIRS:
+        middle = min(len(gap.old), len(gap.new)) // 2
+        return middle, middle
+    was, now = ([set(identifiers(each)) | {type(each).__name__} for each in side] for side in (gap.old, gap.new))
+    scored = (
+        (_likeness(old, new, was[first], now[second]), -first, -second)
+        for first, old in enumerate(gap.old)
+        for second, new in enumerate(gap.new)
+        if are_of_a_kind(old, new) and _is_self_contained(old, new, gap)
+    )
+    score, first, second = max(scored, default=(0, 0, 0))
+    return (-first, -second) if score >= LEAST_ALIKE or (score and len(gap.old) == len(gap.new) == 1) else None
+
+
+def _is_self_contained(old: ast.stmt, new: ast.stmt, gap: Gap) -> bool:
+    """Tell whether the pair stands apart from its neighbours, unlike `found = []` before a loop that fills it."""
+    if isinstance(old, ast.If) and isinstance(new, ast.If) and bool(old.orelse) != bool(new.orelse):
+        return len(gap.old) == len(gap.new)
+    if is_compound(old):
+        return True
+    others = [*(each for each in gap.old if each is not old), *(each for each in gap.new if each is not new)]
+    return _assigned([old, new]).isdisjoint(name for each in others for name in _touched(each)) and _assigned(
+        others
+    ).isdisjoint(set(identifiers(old)) ^ set(identifiers(new)))
+
+
+def stands_alone(node: ast.stmt, others: list[ast.stmt], helpers: frozenset[str]) -> bool:
+    """Tell whether it is a guard or a call that nothing on the other side could have taken the place of."""
+    is_guard = isinstance(node, ast.If) and not node.orelse and isinstance(node.body[-1], ast.Raise | ast.Return)
+    if not (is_guard or isinstance(node, ast.Expr | ast.Assert)) or not helpers.isdisjoint(identifiers(node)):
+        return False
+    inside = [each for other in others for each in ast.walk(other)]
+    kinds = (
+        (ast.If, ast.IfExp, ast.BoolOp, ast.Try, ast.Assert, ast.Match)
+        if not isinstance(node, ast.Expr)
+        else (ast.Expr, ast.With, ast.AugAssign)
+    )
+    called = last_name(getattr(getattr(node, "value", None), "func", None)) or None
+    return not any(
+        isinstance(each, kinds) or last_name(each) in helpers or last_name(each) == called for each in inside
+    )
+
+
+def are_of_a_kind(old: ast.stmt, new: ast.stmt) -> bool:
+    """Tell whether the two can be compared part by part."""
+    if isinstance(old, Function) and isinstance(new, Function):
+        return old.name == new.name
+    if isinstance(old, ast.Assign | ast.AnnAssign) and isinstance(new, ast.Assign | ast.AnnAssign):
+        return True
+    return type(old) is type(new) and getattr(old, "name", None) == getattr(new, "name", None)
+
+
+def _likeness(old: ast.stmt, new: ast.stmt, was: set[str], now: set[str]) -> float:
+    has_same_head = form(old) == form(new) or (defined_name(old) and defined_name(old) == defined_name(new))
+    return 2 * len(was & now) / (len(was) + len(now)) + LEAST_ALIKE * bool(has_same_head or isinstance(old, ast.Return))
+
+
+def _assigned(nodes: Sequence[ast.AST]) -> set[str]:
+    names = (each for node in nodes for each in ast.walk(node) if isinstance(each, ast.Name))
+    return {each.id for each in names if isinstance(each.ctx, ast.Store)}
+
+
+def _touched(node: ast.stmt) -> set[str]:
+    """Return the variables that the statement assigns, or may fill."""
+    owners = (each.value for each in ast.walk(node) if isinstance(each, ast.Attribute | ast.Subscript))
+    return _assigned([node]) | (
+        {last_name(each) for each in owners} if isinstance(node, ast.For | ast.While) else set()
+    )
+
+
+def wraps(outer: list[ast.stmt], inner: list[ast.stmt]) -> bool:
+    """Tell whether `outer` is one compound statement whose body is much like `inner`."""
+    if len(outer) != 1 or not isinstance(outer[0], WRAPPERS) or len(body := outer[0].body) != len(inner):
+        return False
+    if len(inner) == 1 and form(inner[0]) == form(outer[0]):
+        return False
+    names = ([set(identifiers(each)) for each in side] for side in (body, inner))
+    return all(map(are_of_a_kind, body, inner)) and all(
+        2 * len(one & other) >= len(one | other) for one, other in zip(*names, strict=True)
+    )
