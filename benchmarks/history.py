@@ -21,7 +21,7 @@ from pathlib import Path
 from history_figures import Result, blocking_survivors, figures, read_worth, write_survivors
 from history_projects import HERE, Commit, Project, labelled_commits, projects, stretches
 from oracle import Oracle, sample
-from running import kept, timed
+from running import kept, timed, timed_check
 
 WITNESS_TEST = "test_offered_witness.py"
 
@@ -55,12 +55,14 @@ class Replay:
                 "--output",
                 f"json:{file}",
             ]
-            result = self._timed([*self.gate, "check", *options])
+            result = timed_check(
+                [*self.gate, "check", *options], self.project.root, self.project.environment, self.limit
+            )
             return result | {"report": json.loads(file.read_text()) if file.exists() else None}
 
     def explained(self, report: dict) -> dict[str, dict | None]:
-        """Return the witness that `explain` gives for each blocking survivor to which the check gave none."""
-        lacking = [mutant["id"] for mutant in blocking_survivors(report) if not mutant.get("witness")]
+        """Return the witness that `explain` gives for each blocking survivor to which the check gave no test."""
+        lacking = [mutant["id"] for mutant in blocking_survivors(report) if not (mutant["witness"] or {}).get("test")]
         if lacking:
             self.check()
         answers = {name: self._timed([*self.gate, "explain", name, "--format", "json"]) for name in lacking}
@@ -139,7 +141,7 @@ def parse_options() -> argparse.Namespace:
     add("--results", type=Path, help="where results are stored (default: FOLDER/results)")
     add("--limit", type=float, default=120, metavar="SECONDS", help="stop a check after this long")
     add("--only-as-committed", action="store_true", help="leave out the checks of fixes without their tests")
-    add("--explain", action="store_true", help="ask `explain` about each blocking survivor without a witness")
+    add("--explain", action="store_true", help="ask `explain` about each blocking survivor without a test")
     add("--witness-tests", action="store_true", help="run each offered test on the real code and on its mutant")
     add("--oracle", type=int, default=0, metavar="N", help="judge N mutants of each commit again, with plain pytest")
     add("--stretches", action="store_true", help="replay each project's `stretch` as one change, for its survivors")

@@ -1,11 +1,12 @@
 """The figures of the history benchmark, worked out from its stored results."""
 
 import csv
+import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from statistics import median
+from statistics import mean, median
 
 from history_projects import Commit
 from oracle import DETECTED
@@ -41,11 +42,11 @@ class Result:
 
     @property
     def runs(self) -> float:
-        """The time of the check, in runs of plain pytest."""
-        return self.check["seconds"] / self.pytest["seconds"]
+        """The time of the check, less its search for witnesses, in runs of plain pytest."""
+        return (self.check["seconds"] - self.check["searching"]) / self.pytest["seconds"]
 
     def witness_of(self, mutant: dict) -> dict:
-        return mutant.get("witness") or (self.explained or {}).get(mutant["id"]) or {}
+        return (self.explained or {}).get(mutant["id"]) or mutant["witness"] or {}
 
     @property
     def undo_findings(self) -> list[dict]:
@@ -116,6 +117,7 @@ def figures(results: list[Result], worth: Worth) -> Iterator[str]:
             yield from (f"{title}: {line}" for line in (speed_figure(group), *witness_figures(group)))
     if results:
         yield f"all: {speed_figure(results)}"
+        yield from stage_figures(results)
     yield from accuracy_figures(results)
 
 
@@ -189,6 +191,19 @@ def speed_figure(results: list[Result]) -> str:
     middle, over = median(result.runs for result in results), share(result.runs > 5 for result in results)
     worst = f"{slowest.runs:.1f} ({slowest.commit.name})"
     return f"a cold check takes a median of {middle:.1f} runs, at worst {worst}; over 5: {over}"
+
+
+def stage_figures(results: list[Result]) -> Iterator[str]:
+    """Say where the time goes. Python's start and the gate's first imports come before the first stage."""
+    for title, lower, upper in (("under 2 s", 0, 2), ("2 to 5 s", 2, 5), ("over 5 s", 5, math.inf)):
+        if group := [result for result in results if lower <= result.pytest["seconds"] < upper]:
+            yield f"    the {len(group)} with a suite of {title}: {median(each.runs for each in group):.1f} runs"
+    stages = dict.fromkeys(stage for result in results for stage in result.check["stages"])
+    for stage in stages:
+        seconds = [result.check["stages"].get(stage, 0) for result in results]
+        yield f"    {stage}: a median of {median(seconds):.2f} s, a mean of {mean(seconds):.2f} s"
+    if failing := [result.check["searching"] for result in results if verdict(result.check) == "FAIL"]:
+        yield f"the search for witnesses in a failing check: a median of {median(failing):.2f} s"
 
 
 def witness_figures(results: list[Result]) -> Iterator[str]:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import subprocess
 import tempfile
@@ -15,6 +16,7 @@ from typing import Any
 # Bytecode caching stays on for every tool.
 ENV = {name: value for name, value in os.environ.items() if name not in {"PYTHONDONTWRITEBYTECODE", "CI"}}
 TIME_LIMIT = 90
+STAGE = re.compile(r"^tracegate: ([\d.]+) s: (.+)\n", re.MULTILINE)
 
 
 def run(*command: object, cwd: Path | None = None) -> str:
@@ -56,6 +58,14 @@ def timed(command: list[object], cwd: Path, env: Mapping[str, str] = ENV, limit:
             "megabytes": usage.ru_maxrss / 1024,
             "printed": output.read().decode(errors="replace"),
         }
+
+
+def timed_check(command: list[object], cwd: Path, env: Mapping[str, str] = ENV, limit: float = TIME_LIMIT) -> dict:
+    """Run the gate. `stages` has the seconds of each stage, and `searching` those of the search for witnesses."""
+    run = timed(command, cwd, {**env, "TRACEGATE_DEBUG": "1"}, limit)
+    stages = {stage: float(seconds) for seconds, stage in STAGE.findall(run["printed"])}
+    searching = stages.get("Searching for inputs", 0.0)
+    return run | {"stages": stages, "searching": searching, "printed": STAGE.sub("", run["printed"])}
 
 
 def kept(file: Path, make: Callable[..., object], *args: object) -> Any:

@@ -7,8 +7,10 @@ import io
 import os
 import re
 import sys
+import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any, TextIO
 
 from tracegate_validation.options import Progress, quiet
@@ -91,6 +93,9 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
 @contextmanager
 def progress() -> Iterator[Progress]:
     """Show how far the check is, in a line on standard error that is gone afterwards."""
+    if os.environ.get("TRACEGATE_DEBUG"):
+        yield from _timed_stages()
+        return
     if not is_fancy(sys.stderr):
         yield quiet
         return
@@ -106,3 +111,15 @@ def progress() -> Iterator[Progress]:
             line.update(task, description=stage, completed=done, total=total + 1, count=count)
 
         yield show
+
+
+def _timed_stages() -> Iterator[Progress]:
+    """Note when each stage begins, and at the end print how long it was until the next."""
+    began = {"Reading the change": time.monotonic()}
+
+    def note(stage: str, done: int, total: int) -> None:
+        began.setdefault(stage, time.monotonic())
+
+    yield note
+    for stage, (start, end) in zip(began, pairwise([*began.values(), time.monotonic()]), strict=True):
+        print(f"tracegate: {end - start:.2f} s: {stage}", file=sys.stderr)

@@ -174,6 +174,7 @@ class Measurement:
         if self.engine is None:
             return None
         clean = self.engine.run_suite()
+        self.options.progress("Reading the results", 0, 0)
         self._add(suite=summarise(clean, self.checkout, self.code), isolation=Isolation(self.engine.sandboxes.level))
         if clean.baseline:
             footprint = clean.baseline.sandboxes.footprint
@@ -292,6 +293,7 @@ class Measurement:
 
     def _finish(self) -> None:
         assert self.engine is not None
+        self.options.progress("Finishing", 0, 0)
         objection = self.engine.finish()
         self._add(*([Gap.of(objection, ["tests"])] if objection else []), reused_mutants=self.previous.reused)
 

@@ -1,7 +1,7 @@
 """Puts markers into changed functions, which record what runs at a fraction of a tracer's cost.
 
-A marker is the expression `__tracegate_seen__[KEY]` before a statement. Only its first lookup in each test runs any of
-the probe's code. Where a branch is taken for the first time, the next line is traced, so that the arc is the one that
+A marker is `if FLAG: __tracegate_seen__[KEY]` before a statement. The lookup records it, and lowers the flag for the
+rest of the test. Where a branch is taken for the first time, the next line is traced, so that the arc is the one that
 coverage.py would see.
 """
 
@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from types import CodeType, FrameType
 from typing import Any, Protocol
 
-from . import parts
+from . import flags, parts
 
 MARKER = "__tracegate_seen__"
 # A key packs a target's index, two line numbers, and which of these the second is.
@@ -34,20 +34,20 @@ def is_marked(code: CodeType) -> bool:
     return MARKER in code.co_names
 
 
-class Seen(dict[int, None]):
-    """Holds the markers that have run since it was last emptied."""
+class Seen:
+    """Records each marker that is looked up."""
 
     # Bound here, since a test may patch them in `sys`.
     _set, _get, _frame = staticmethod(sys.settrace), staticmethod(sys.gettrace), staticmethod(sys._getframe)
 
     def __init__(self, tracer: Recorder) -> None:
-        super().__init__()
         self._tracer = tracer
         # The markers of branches whose arcs are known.
         self._branches: set[int] = set()
         setattr(builtins, MARKER, self)
 
-    def __missing__(self, key: int) -> None:
+    def __getitem__(self, key: int) -> None:
+        flags.lower(key)
         if self._tracer.on:
             index, line, other, kind = key >> 2 * LINE_BITS + 2, _line(key >> LINE_BITS + 2), _line(key >> 2), key & 3
             if line:
@@ -58,7 +58,6 @@ class Seen(dict[int, None]):
                 self._tracer.arcs.add((index, 0, other))
             elif kind == BRANCH and self._tracer.wants_branches and key not in self._branches:
                 self._trace_next_line(self._frame(1), key, index, other)
-        self[key] = None
 
     def _trace_next_line(self, frame: FrameType, key: int, index: int, head: int) -> None:
         outer, own = self._get(), frame.f_trace
@@ -117,7 +116,7 @@ def mark(function: Function, index: int, first_line: int) -> None:
 
 
 def _mark_parts(statement: ast.stmt, index: int) -> None:
-    parts.mark(statement, index, lambda place, number: _marker(place, index, statement.lineno, OPERAND, number).value)
+    parts.mark(statement, index, lambda number: _as_operand(_key(index, statement.lineno, OPERAND, number)))
 
 
 def _mark_blocks(statement: ast.stmt, index: int) -> None:
@@ -129,13 +128,13 @@ def _mark_blocks(statement: ast.stmt, index: int) -> None:
         if block := getattr(statement, name, None):
             setattr(statement, name, _marked(block, index))
     for handler in getattr(statement, "handlers", ()):
-        marker = _marker(handler, index, handler.lineno)
         handler.body = _marked(handler.body, index)
         if handler.type:
             # The line runs whenever an error is compared with it.
-            handler.type = ast.copy_location(ast.BoolOp(ast.Or(), [marker.value, handler.type]), handler.type)
+            flags.placed(marker := _as_operand(_key(index, handler.lineno)), handler.lineno)
+            handler.type = ast.copy_location(ast.BoolOp(ast.Or(), [marker, handler.type]), handler.type)
         else:
-            handler.body.insert(0, marker)
+            handler.body.insert(0, _marker(handler, index, handler.lineno))
 
 
 def _marked(
@@ -161,11 +160,23 @@ def _place(statement: ast.stmt) -> ast.stmt | ast.expr:
     return statement.decorator_list[0] if isinstance(statement, Function) and statement.decorator_list else statement
 
 
+def _key(index: int, line: int, kind: int = PLAIN, other: int = 0) -> int:
+    return ((index << LINE_BITS | line) << LINE_BITS | other) << 2 | kind
+
+
+def _lookup(key: int) -> ast.expr:
+    return ast.Subscript(ast.Name(MARKER, ast.Load()), ast.Constant(key), ast.Load())
+
+
+def _as_operand(key: int) -> ast.expr:
+    """A marker as an expression, which is false."""
+    return ast.BoolOp(ast.And(), [flags.flag_for(key), _lookup(key)])
+
+
 def _marker(
     place: ast.stmt | ast.expr | ast.ExceptHandler, index: int, line: int, kind: int = PLAIN, other: int = 0
-) -> ast.Expr:
-    key = ((index << LINE_BITS | line) << LINE_BITS | other) << 2 | kind
-    marker = ast.Expr(ast.Subscript(ast.Name(MARKER, ast.Load()), ast.Constant(key), ast.Load()))
-    for node in (marker, marker.value, *ast.iter_child_nodes(marker.value)):
-        vars(node).update(lineno=place.lineno, end_lineno=place.lineno, col_offset=0, end_col_offset=0)
+) -> ast.stmt:
+    key = _key(index, line, kind, other)
+    marker = ast.If(flags.flag_for(key), [ast.Expr(_lookup(key))], [])
+    flags.placed(marker, place.lineno)
     return marker

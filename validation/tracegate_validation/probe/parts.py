@@ -9,12 +9,14 @@ import builtins
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple, Protocol
 
+from . import flags
+
 NEAR = "__tracegate_near__"
 # In place of an arc's first line, it says that the second is a part's `key_of`.
 PART = -(1 << 30)
-PART_BITS = 10
+PART_BITS, INDEX_BITS = 10, 20
 # A comparison is watched this many times in a test. After that, each of its literals counts as met.
-MOST_COMPARISONS = 2000
+MOST_COMPARISONS = 100
 # What these hold runs at another time than their statement, or has no reliable place in the source.
 OPAQUE = (ast.Lambda, ast.GeneratorExp, ast.JoinedStr, ast.stmt, ast.ExceptHandler)
 NUMBERS = (int, float, bool)
@@ -71,8 +73,8 @@ def is_near(value: Any, literal: str | float) -> bool:
     return all(type(value) is not kind for kind in NUMBERS) or bool(literal - 1 <= value <= literal + 1)  # type: ignore[operator]
 
 
-def mark(statement: ast.stmt, index: int, marker: Callable[[ast.expr, int], ast.expr]) -> None:
-    """Put the markers in. `marker` makes the expression, worth None, that records an operand by its number."""
+def mark(statement: ast.stmt, index: int, marker: Callable[[int], ast.expr]) -> None:
+    """Put the markers in. `marker` makes the false expression that records an operand, from its number."""
     operands: dict[ast.AST, int] = {}
     compared: dict[ast.Compare, Literals] = {}
     for number, (node, comparison) in enumerate(parts_of(statement), 1):
@@ -85,7 +87,8 @@ def mark(statement: ast.stmt, index: int, marker: Callable[[ast.expr, int], ast.
     def marked(node: ast.expr) -> ast.expr:
         if node not in operands:
             return node
-        return ast.copy_location(ast.BoolOp(ast.Or(), [marker(node, operands[node]), node]), node)
+        flags.placed(before := marker(operands[node]), node.lineno)
+        return ast.copy_location(ast.BoolOp(ast.Or(), [before, node]), node)
 
     for each in list(_heads(statement)) if operands else ():
         if isinstance(each, ast.BoolOp):
@@ -104,12 +107,13 @@ def _heads(node: ast.AST) -> Iterator[ast.AST]:
 
 
 def _watched(value: ast.expr, index: int, literals: Literals) -> ast.expr:
-    key: Any = (index, literals)
-    watcher = ast.Subscript(ast.Name(NEAR, ast.Load()), ast.Constant(key), ast.Load())
-    call = ast.Call(watcher, [ast.Constant(None), value], [])
-    for node in (call, watcher, watcher.value, watcher.slice, call.args[0]):
-        vars(node).update(lineno=value.lineno, end_lineno=value.lineno, col_offset=0, end_col_offset=0)
-    return call
+    # Below zero, where no marker's key is.
+    key = -((literals[0][0] << INDEX_BITS | value.col_offset) << INDEX_BITS | index)
+    constants: list[Any] = [key, index, literals]
+    call = ast.Call(ast.Name(NEAR, ast.Load()), [*map(ast.Constant, constants), value], [])
+    choice = ast.IfExp(flags.flag_for(key), call, value)
+    flags.placed(choice, value.lineno)
+    return choice
 
 
 class Recorder(Protocol):
@@ -117,34 +121,21 @@ class Recorder(Protocol):
     on: bool
 
 
-class Watchers(dict[tuple[int, Literals], Callable[[None, Any], Any]]):
-    """Holds, for each comparison that has run since it was last emptied, the function that its values pass through."""
-
-    # Like a watcher it returns its second argument, but with no Python frame.
-    _silent: Callable[[None, Any], Any] = dict[None, None]().get
+class Watcher:
+    """Gets the values that are compared with literals, and records each literal that one comes near."""
 
     def __init__(self, tracer: Recorder) -> None:
-        super().__init__()
         self._tracer = tracer
-        setattr(builtins, NEAR, self)
+        # By comparison: how often it has been made in this test.
+        self.counts: dict[int, int] = {}
+        setattr(builtins, NEAR, self._see)
 
-    def __missing__(self, key: tuple[int, Literals]) -> Callable[[None, Any], Any]:
-        index, waiting, far, left = key[0], dict(key[1]), set[object](), MOST_COMPARISONS
-
-        def watch(_: None, value: Any) -> Any:
-            nonlocal left
-            left -= 1
-            is_plain = type(value) is str or type(value) is int
-            if left > 0 and is_plain and value in far:
-                return value
-            for part, literal in list(waiting.items()):
-                if left <= 0 or is_near(value, literal):
-                    self._tracer.arcs.add((index, PART, part))
-                    waiting.pop(part, None)
-            far.update([value] * is_plain)
-            if not waiting and self.get(key) is watch:
-                self[key] = self._silent
-            return value
-
-        self[key] = watcher = watch if self._tracer.on else self._silent
-        return watcher
+    def _see(self, key: int, index: int, literals: Literals, value: Any) -> Any:
+        count = self.counts[key] = self.counts.get(key, 0) + 1
+        is_last = count >= MOST_COMPARISONS or not self._tracer.on
+        for part, literal in literals if self._tracer.on else ():
+            if is_last or is_near(value, literal):
+                self._tracer.arcs.add((index, PART, part))
+        if is_last:
+            flags.lower(key)
+        return value

@@ -4,7 +4,7 @@ import ast
 from collections.abc import Iterator
 from types import CodeType
 
-from . import markers, parts
+from . import flags, markers, parts
 from .targets import Scope, Targets
 
 # The target's index, and the two lines. (index, 0, first line) says that a function was entered.
@@ -35,8 +35,8 @@ class Tracer:
         self.on = False
         # Only coverage needs them. To tell which tests reach a line, they would make the first test look special.
         self.wants_branches = True
-        self._seen = markers.Seen(self)
-        self._watchers = parts.Watchers(self)
+        markers.Seen(self)
+        self._watcher = parts.Watcher(self)
 
     def start(self) -> None:
         self.on = True
@@ -46,9 +46,9 @@ class Tracer:
 
     def start_over(self, arcs: set[Arc]) -> None:
         """Record into `arcs` from now on."""
-        self._seen.clear()
-        self._watchers.clear()
         self.arcs = arcs
+        self._watcher.counts.clear()
+        flags.raise_all()
 
     def prepare(self, source: bytes, path: str) -> ast.Module:
         """What to compile for a target. Its changed functions get markers, where those can stand in for tracing."""
