@@ -7,6 +7,7 @@ import json, logging, subprocess, tempfile, time, requests, sqlalchemy as sa
 from datetime import timedelta
 from django.db import models
 from django.db.models import Q
+from django.urls import path
 from pydantic import Field
 from sqlalchemy.orm import mapped_column
 from .store import find
@@ -22,6 +23,7 @@ CLASSES = {
     ],
     "name": [
         ("class A(Enum): / >RED = 'red'", "`'red'` becomes `None`"),
+        ("x = [path('star/', a, name='b')]", "`'star/'` becomes `'XXstar/XX'`"),
         ("DEBUG = a.get('DEBUG')", "`'DEBUG'` becomes `'XXDEBUGXX'`"),
         ("def f(a): / >Meta = type('Meta', a, {}) / >return Meta", "`'Meta'` becomes `'XXMetaXX'`"),
     ],
@@ -74,6 +76,7 @@ CLASSES = {
     ],
     "logging": [("def f(a): / >log.debug('%s', a.total()) / >a.b = 1", "`log.debug('%s', a.total())` is dropped")],
     None: [
+        ("x = [path('star/', a, name='b')]", "`'b'` becomes `'XXbXX'`"),
         ("old = deprecated(new, since='3.0')", "`new` becomes `None`"),
         ("def g(a, b='x'): / >return a + b", "`'x'` becomes `'XXxXX'`"),
         ("RED = 'red'", "`'red'` becomes `None`"),

@@ -116,7 +116,7 @@ def test_a_check_that_stopped_early_cannot_be_overridden(office, monkeypatch):
 
     monkeypatch.setattr(evidence, "cached_or_measured", tests_alone)
     said = office.review("override", office.write(FAILING).check(fail_fast=True).case)
-    assert (said.status, "--fail-fast" in said.err) == (1, True)
+    assert (said.status, "stopped at its first failures" in said.err) == (1, True)
 
 
 def test_nothing_lifts_a_hard_fail(found):

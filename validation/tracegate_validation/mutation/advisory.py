@@ -45,7 +45,7 @@ class AdvisoryClasses:
         self.effects = effects
         self.classes: dict[str, Callable[[Edit], bool]] = {
             "letter case": self._changes_case,
-            NAME: self._alters_name,
+            NAME: lambda edit: self._alters_name(edit) or self._alters_named_route(edit),
             PAUSE: lambda edit: alters_pause(scopes, edit),
             SETTING: lambda edit: alters_setting(scopes, edit),
             FALSE_VALUE: self._stays_false,
@@ -81,6 +81,13 @@ class AdvisoryClasses:
             return place is not None and last_name(place[0].func) in MAKES_CLASS and edit.operator.startswith("string.")
         is_member = any(last_name(each).endswith(("Enum", "Choices")) for each in getattr(scope, "bases", ()))
         return edit.operator.startswith("string.") or (is_member and edit.operator == "assignment")
+
+    def _alters_named_route(self, edit: Edit) -> bool:
+        """Tell whether it is the path of a Django route. That survives only where the tests go by the route's name."""
+        match self.scopes.call_of(edit.subject):
+            case call, 0 if self.scopes.dotted(call.func) == "django.urls.path" and edit.operator.startswith("string."):
+                return any(each.arg == "name" for each in call.keywords)
+        return False
 
     def _stays_false(self, edit: Edit) -> bool:
         if edit.operator not in {"assignment", "argument.removal"}:

@@ -16,7 +16,7 @@ Node = TypeVar("Node", bound=ast.expr | ast.stmt)
 Scope = Function | ast.ClassDef | ast.Lambda | ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
 # Ways for a module to have names that no statement of its own shows.
 MAKES_NAMES = re.compile(
-    r"\b(global|locals|vars)\(\)|(?<![\w.])exec\(|\bsys\.modules\b|\b__path__\b|^(def )?__getattr__\b|\bglobal_enum\b",
+    r"\b(globals|locals|vars)\(\)|(?<![\w.])exec\(|\bsys\.modules\b|\b__path__\b|^(def )?__getattr__\b|\bglobal_enum\b",
     re.M,
 )
 # Every match has one of these. The pattern is slow, so it is tried only on lines that do.

@@ -17,6 +17,7 @@ from typing import Any
 from .files import Journal
 
 SECONDS = 3.0
+NAP_SECONDS = 0.001
 MORE_MEMORY = 1 << 30
 WRITING = os.O_WRONLY | os.O_RDWR | os.O_APPEND | os.O_CREAT | os.O_TRUNC
 OUTWARD = frozenset({
@@ -36,6 +37,10 @@ _set_timer, _real_path = signal.setitimer, os.path.realpath
 
 class Abandoned(BaseException):
     """The run has gone on for too long, or was about to do what a search must not."""
+
+
+def _async_nap(delay: Any, result: Any = None) -> Any:
+    return sys.modules["asyncio"].tasks.sleep(min(delay, NAP_SECONDS), result)
 
 
 class Limits:
@@ -60,6 +65,8 @@ class Limits:
         self._sleep = time.sleep
         if guarded and inspect.isbuiltin(self._sleep):
             time.sleep = self._nap
+        if guarded and (asyncio := sys.modules.get("asyncio")) and asyncio.sleep is asyncio.tasks.sleep:
+            vars(asyncio)["sleep"] = _async_nap
         _set_handler(signal.SIGALRM, self._on_alarm)
         _set_timer(signal.ITIMER_REAL, SECONDS, SECONDS)
 
@@ -72,11 +79,13 @@ class Limits:
             self.is_guarding = before
 
     def _nap(self, seconds: Any, /) -> None:
-        self._sleep(min(seconds, 0.001))
+        self._sleep(min(seconds, NAP_SECONDS))
 
     def end(self) -> None:
         _set_timer(signal.ITIMER_REAL, 0)
         time.sleep = self._sleep
+        if (asyncio := sys.modules.get("asyncio")) and asyncio.sleep is _async_nap:
+            vars(asyncio)["sleep"] = asyncio.tasks.sleep
         self.is_guarding = self._is_running = False
         self.journal.roll_back()
 
