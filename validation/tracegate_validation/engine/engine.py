@@ -58,7 +58,7 @@ class Engine:
         self._warm_ups = ExitStack()
         self._scheduler: Scheduler | None = None
         self._candidates: Sequence[Candidate] = ()
-        self._edited = EditedTests(frozenset(), frozenset())
+        self.edited_tests = EditedTests(frozenset(), frozenset())
         self._searches: list[MutantSearch] = []
         # The patches that are sure to be asked for, and those that may be. Their searches are by id.
         self._patches: tuple[Sequence[FilePatch], Sequence[FilePatch]] = (), ()
@@ -87,7 +87,7 @@ class Engine:
     ) -> None:
         """Start on the mutants and patches in the background, beside the suite. The `likely` ones get idle time."""
         self._candidates, self._patches = candidates, (patches, likely)
-        self._edited = EditedTests.of(self._checkout)
+        self.edited_tests = EditedTests.of(self._checkout)
         self._early = in_background(self._start_early)
 
     def run_suite(self) -> CleanRun:
@@ -138,7 +138,7 @@ class Engine:
         runner = MutantRunner(
             self.launcher, baseline, self._turns, self._warm_ups.enter_context(closing(WarmUp(self.launcher)))
         )
-        self._scheduler = Scheduler(runner, self._indexes, self._pool, self._previous, self._edited)
+        self._scheduler = Scheduler(runner, self._indexes, self._pool, self._previous, self.edited_tests)
         self._patch_searches = {}
         self._searches = [self._scheduler.for_mutant(candidate) for candidate in self._candidates]
 

@@ -60,6 +60,7 @@ class WitnessSearch:
         self._symbols = symbols
         self._candidates = {candidate.id: candidate for candidate in candidates}
         self._runner = engine.plugin_runner()
+        self._edited = set(engine.edited_tests.among(engine.baseline.coverage.records))
         # By mutant id, for `explain`.
         self._tests: dict[str, list[str]] = {}
 
@@ -68,12 +69,15 @@ class WitnessSearch:
         versions = [version for mutant in _survivors(evidence) if (version := self._version_of(mutant))]
         is_first_shard = (self._options.shard or (1, 1))[0] == 1
         bases = self._bases() if is_first_shard and _may_go_to_a_reviewer(evidence, self._checkout) else []
-        in_order = self._engine.baseline.coverage.in_suite_order
-        results = Searches(self._runner, in_order, self._options.jobs or all_cores()).run(versions + bases)
+        results = Searches(self._runner, self._in_order, self._options.jobs or all_cores()).run(versions + bases)
         if self._options.use_cache and self._tests:
             keep_tests(self._checkout, self._tests)
         mutants = tuple(with_result(mutant, results.get(mutant.id)) for mutant in evidence.mutants)
         return evidence.adding(mutants=mutants, differences=_differences(bases, results))
+
+    def _in_order(self, tests: set[NodeId]) -> list[NodeId]:
+        """Put the change's own tests first, before others have used the effort up."""
+        return sorted(self._engine.baseline.coverage.in_suite_order(tests), key=lambda test: test not in self._edited)
 
     def _version_of(self, mutant: Mutant) -> Version | None:
         files: Mapping[str, bytes | None] | None
@@ -104,7 +108,7 @@ class WitnessSearch:
         passed = [[test for test in group if records[test].outcome == "passed"] for group in groups or [list(records)]]
         # These can run side by side, and with no server within reach.
         free = [[test for test in group if not self._runner.contends(test)] for group in passed]
-        return chosen_tests(free if any(free) else passed, about, IN_EXPLAIN.tests)
+        return chosen_tests(free if any(free) else passed, about, IN_EXPLAIN.tests, self._edited)
 
     def _bases(self) -> list[Version]:
         """Return the base's whole product once for each edited symbol, with tests that run that symbol."""

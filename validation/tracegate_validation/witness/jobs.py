@@ -32,6 +32,8 @@ IN_PASSING = Depth(tests=3, effort=15_000)
 IN_EXPLAIN = Depth(tests=24, effort=1_500_000)
 # With fewer tries than this, a search that finds nothing says no more than the tests do.
 LEAST_TRIES = 10
+# About what it costs to start from one test, in function calls.
+TEST_COST = 6000
 
 
 def version_of(mutant: Mutant, files: Mapping[str, bytes | None], tests: Sequence[str], depth: Depth) -> Version:
@@ -65,6 +67,18 @@ def with_result(mutant: Mutant, result: Result | None) -> Mutant:
     return mutant.model_copy(update={"witness": witness})
 
 
+def _dealt(versions: Sequence[Version], jobs: int) -> list[list[Version]]:
+    """Share the versions out, so that each job may take about as long."""
+
+    def cost(version: Version) -> int:
+        return version.effort + TEST_COST * len(version.tests) * version.most
+
+    shares: list[list[Version]] = [[] for _ in versions[:jobs]]
+    for version in sorted(versions, key=cost, reverse=True):
+        min(shares, key=lambda share: sum(map(cost, share))).append(version)
+    return shares
+
+
 @dataclass(frozen=True)
 class Searches:
     """A version's result does not depend on which others are searched with it."""
@@ -77,7 +91,7 @@ class Searches:
     def run(self, versions: Sequence[Version]) -> dict[str, Result]:
         alone = [version for version in versions if self._needs_to_be_alone(version)]
         beside = [version for version in versions if version.tests and version not in alone]
-        shares = [share for start in range(self.jobs) if (share := beside[start :: self.jobs])]
+        shares = _dealt(beside, self.jobs)
         pool = ThreadPoolExecutor(self.jobs)
         try:
             answers = list(pool.map(self._job, shares))

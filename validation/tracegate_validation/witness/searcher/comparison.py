@@ -58,8 +58,11 @@ class Comparison:
     def theirs(self, script: Script, given: Input, mode: Mode) -> Outcome:
         return self._apart(script, given, mode, Tracer(self.watched, self.limit, records=mode.inner), other=True)
 
+    def needs_fork(self, script: Script) -> bool:
+        return self.forks and bool(script.objects)
+
     def _apart(self, script: Script, given: Input, mode: Mode, tracer: Tracer, other: bool) -> Outcome:
-        if self.forks:
+        if self.needs_fork(script):
             return in_fork(lambda: self.run(script, given, mode, tracer, other), SECONDS * 2) or Outcome([], Trail())
         return self.run(script, given, mode, tracer, other)
 

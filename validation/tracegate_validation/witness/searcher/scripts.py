@@ -3,7 +3,7 @@
 import ast
 import copy
 import enum
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -48,6 +48,10 @@ class Script:
         # By slot and by call: the number of the statement that it is in.
         self.slot_homes: list[int] = []
         self.call_homes: list[int] = []
+        # The slots that hold a class that is called. They are varied apart from the literals.
+        self.class_slots: list[int] = []
+        everywhere = (node for statement in body for node in ast.walk(statement))
+        self._assigned = {name for node in everywhere for name in _assigned_by(node)} | set(objects)
         self._number(body)
         self.locals = {name for statement in self.statements for name in bound_by(statement)} | set(objects)
         # The statements that run only if a search puts them in.
@@ -71,17 +75,28 @@ class Script:
         if isinstance(node, ast.JoinedStr | ast.pattern | ast.arg) or _is_docstring(node):
             return
         if (value := self._literal(node)) is not NO_LITERAL:
-            vars(node)["slot"] = len(self.values)
-            self.values.append(value)
-            self.slot_homes.append(home)
+            self._add_slot(node, value, home)
             return
         if isinstance(node, ast.Call) and not (isinstance(node.func, ast.Name) and node.func.id == "super"):
             vars(node)["site"] = len(self.calls)
             self.calls.append(node)
             self.call_homes.append(home)
+            self._find_class(node.func, home)
         for child in ast.iter_child_nodes(node):
             if child is not getattr(node, "annotation", None) and child is not getattr(node, "returns", None):
                 self._find_slots(child, home)
+
+    def _add_slot(self, node: ast.AST, value: Any, home: int) -> None:
+        vars(node)["slot"] = len(self.values)
+        self.values.append(value)
+        self.slot_homes.append(home)
+
+    def _find_class(self, callee: ast.expr, home: int) -> None:
+        name = callee.id if isinstance(callee, ast.Name) else ""
+        value = self.names.values.get(name)
+        if isinstance(value, type) and value.__mro__[2:] and name not in self._assigned:
+            self.class_slots.append(len(self.values))
+            self._add_slot(callee, value, home)
 
     def _literal(self, node: ast.AST) -> Any:
         if not isinstance(node, ast.expr) or not isinstance(getattr(node, "ctx", ast.Load()), ast.Load):
@@ -148,6 +163,10 @@ def bound_by(statement: ast.stmt) -> Iterator[str]:
     else:
         names = (node for part in _head(statement) for node in ast.walk(part) if isinstance(node, ast.Name))
         yield from (node.id for node in names if isinstance(node.ctx, ast.Store))
+
+
+def _assigned_by(node: ast.AST) -> Iterable[str]:
+    return [node.arg] if isinstance(node, ast.arg) else bound_by(node) if isinstance(node, ast.stmt) else ()
 
 
 def _own_names(statement: ast.stmt) -> set[str]:

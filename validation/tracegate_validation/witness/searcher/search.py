@@ -139,13 +139,14 @@ class Search:
     def _callees(self, seed: Seed) -> dict[int, object]:
         comparison = self._comparison
         run = Run(seed.script, seed.given, comparison.switch.heap, Tracer(comparison.watched, comparison.limit))
-        if not comparison.forks:
+        if not comparison.needs_fork(seed.script):
             run.go(comparison.limits, guarded=True)
         return run.callees
 
     def _price(self, seed: Seed, run: Outcome | None = None) -> int:
         """Return what a try counts for. It is a power of two, so that a few calls more or less alter nothing."""
-        cost = (run or seed.outcome).trail.cost * (3 if seed.script.copied else 1) + FORK_COST * self._comparison.forks
+        cost = (run or seed.outcome).trail.cost * (3 if seed.script.copied else 1)
+        cost += FORK_COST * self._comparison.needs_fork(seed.script)
         return 1 << (cost * 3 // 4).bit_length()
 
     def _try_varied(self, seed: Seed, given: Input, mode: Mode, ours: Outcome, pool: Pool) -> bool:
@@ -192,6 +193,7 @@ class Search:
 
 def _inputs(seed: Seed, variation: Variation, pool: Pool, random: Random) -> Iterator[Input]:
     """Yield inputs without end: the obvious ones, small ones made afresh, and those of the pool with few changes."""
+    yield from variation.with_other_classes(seed.given)
     yield from variation.substituted(seed.given, seed.outcome.trail)
     obvious = variation.obvious(seed.given)
     while True:

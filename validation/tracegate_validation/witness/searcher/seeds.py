@@ -1,12 +1,15 @@
 """Finds the starting points in a test: the parts of it that reach a difference, and the calls that it makes."""
 
+import ast
 from collections.abc import Iterator
 from contextlib import suppress
 from types import FrameType
 from typing import NamedTuple
 
 from .comparison import MOST_COST, Comparison, Mode
+from .forks import in_fork
 from .from_calls import CallWriter, sample_call
+from .limits import SECONDS
 from .running import Outcome
 from .scripts import Input, Script
 from .snapshots import LITERALS
@@ -82,12 +85,30 @@ def _parts(whole: Seed, comparison: Comparison, most: int) -> Iterator[Seed]:
 
 
 def _calls(whole: Seed, comparison: Comparison, most: int) -> Iterator[Seed]:
-    """Yield a script for each of the test's calls that take the longest different ways through an altered function."""
+    """Yield a script for each of a few calls that the test makes of an altered function."""
+    if not (places := _telling_places(whole, comparison, most)):
+        return
+    write = _written_apart if comparison.forks else _written
+    for script, is_public in write(whole, comparison, places):
+        # Objects from our run may hold the old value of a name that the version assigns anew.
+        if not script.objects or comparison.switch.is_exact:
+            outcome = comparison.ours(script, script.as_written, Mode(), steers=True)
+            if outcome.steps and comparison.reaches(outcome) and not outcome.crashes:
+                yield Seed(script, script.as_written, outcome, sorted(script.optional), True, is_public)
+
+
+def _telling_places(whole: Seed, comparison: Comparison, most: int) -> set[int]:
+    """Choose calls that take different ways: one that goes on to the line after the difference, and long ones."""
     calls = (each for each in reversed(whole.outcome.trail.calls) if comparison.may_look_into(each[1]))
     ways = {(index, lines): place for place, index, lines in calls}
-    places = {ways[way] for way in sorted(ways, key=lambda way: (-len(way[1]), ways[way]))[:most]}
-    if not places or comparison.forks:
-        return
+    longest = sorted(ways, key=lambda way: (-len(way[1]), ways[way]))
+    after = comparison.switch.lines.stop
+    entering = [way for way in longest if after in way[1]][:1]
+    return {ways[way] for way in list(dict.fromkeys(entering + longest))[:most]}
+
+
+def _written(whole: Seed, comparison: Comparison, places: set[int]) -> list[tuple[Script, bool]]:
+    """Run the test, and return the calls at these places as scripts, each with whether its function is public."""
     made: list[tuple[Script, bool]] = []
 
     def on_call(place: int, index: int, frame: FrameType) -> None:
@@ -100,9 +121,17 @@ def _calls(whole: Seed, comparison: Comparison, most: int) -> Iterator[Seed]:
     tracer = Tracer(comparison.watched, MOST_COST)
     tracer.on_call = on_call
     comparison.run(whole.script, whole.given, Mode(), tracer)
-    for script, is_public in made:
-        # Objects from our run may hold the old value of a name that the version assigns anew.
-        if not script.objects or comparison.switch.is_exact:
-            outcome = comparison.ours(script, script.as_written, Mode(), steers=True)
-            if outcome.steps and comparison.reaches(outcome) and not outcome.crashes:
-                yield Seed(script, script.as_written, outcome, sorted(script.optional), True, is_public)
+    return made
+
+
+def _written_apart(whole: Seed, comparison: Comparison, places: set[int]) -> list[tuple[Script, bool]]:
+    """Do the same in a fork, from which only the calls that need no live object can come back."""
+    names = whole.script.names
+
+    def write() -> tuple[list[tuple[str, bool]], dict[str, str]]:
+        made = [each for each in _written(whole, comparison, places) if not each[0].objects]
+        return [(ast.unparse(ast.Module(script.body, [])), is_public) for script, is_public in made], names.imports
+
+    sources, imports = in_fork(write, SECONDS * 2) or ([], {})
+    names.add_imports(imports)
+    return [(Script(ast.parse(source).body, names, {}, whole.script.test), is_public) for source, is_public in sources]

@@ -63,6 +63,12 @@ class Names:
             self.imports[name] = f"import {module}" + f" as {name}" * (name != module)
         return name
 
+    def add_imports(self, imports: dict[str, str]) -> None:
+        """Take over the imports that a fork added."""
+        for line in imports.values():
+            exec(line, self.values)
+        self.imports |= imports
+
     def is_private(self, text: str | bytes) -> bool:
         return any(part in os.fsdecode(text) for part in self._private)
 

@@ -140,6 +140,8 @@ class Switch:
         self.codes: set[int] = set()
         # The version differs in something that only an import can bring in, so `turn` is not enough.
         self.needs_import = False
+        # The classes in which it gives an attribute another value.
+        self.classes: set[type] = set()
         self._assignments: list[tuple[Any, str, Any, Any]] = []
         for name, content in files.items():
             path = real_path(os.path.join(heap.repository, name))
@@ -289,6 +291,7 @@ class Switch:
         if not is_plain or (not is_method and name in _read_at_import(parents[-1] if parents else file.tree)):
             raise CannotSwitchError(name)
         self.is_exact = False
+        self.classes.update([owner] if parents else [])
         importers = (
             [] if parents else [each for each in self.heap.modules.values() if vars(each).get(name, MISSING) is ours]
         )

@@ -12,6 +12,7 @@ from .snapshots import LITERALS
 from .switching import Switch, names_in
 
 LONGEST = 60
+MOST_STAND_INS = 2
 CATEGORIES = {"CATEGORY_DIGIT": "0190٣", "CATEGORY_SPACE": "  \t\n\xa0", "CATEGORY_WORD": "aZ_1é"}
 SAMPLES: dict[str, Any] = {
     "bool": True,
@@ -50,6 +51,7 @@ class Values:
         beside = [each for node in nodes[:1] for each in _constants(node, switch.lines)]
         self.telling = list({repr(each): each for each in (*differing, *beside) if "XX" not in str(each)}.values())[:6]
         self.all += self.telling * 3
+        self._classes = switch.classes
         self.mentions_none = any(value is None for value in self.all)
 
     def _add_named(self, module: dict[str, Any], classes: list[str]) -> None:
@@ -77,8 +79,26 @@ class Values:
         if not isinstance(value, str | bytes) or (len(value) <= LONGEST and "XX" not in repr(value)):
             self.all += [value] * weight
 
+    def stand_ins(self, kind: type) -> list[type]:
+        """Return a few of the class's relatives that inherit an altered attribute, or hold an object that does."""
+        if not self._classes or self._has_altered(kind):
+            return []
+        family = [base for base in kind.__mro__ if _package(base) == _package(kind)][-1:]
+        for member in family:
+            family += [each for each in type.__subclasses__(member) if each not in family]
+        public = (each for each in family if _package(each) == _package(kind) and each.__qualname__.isalnum())
+        return [each for each in public if self._has_altered(each)][:MOST_STAND_INS]
+
+    def _has_altered(self, kind: type) -> bool:
+        members = {name: member for base in reversed(kind.__mro__) for name, member in vars(base).items()}
+        return any(not self._classes.isdisjoint(each.__mro__) for each in (kind, *map(type, members.values())))
+
     def of_type(self, *kinds: type) -> list[Any]:
         return [value for value in self.all if type(value) in kinds]
+
+
+def _package(kind: type) -> str:
+    return str(kind.__module__).partition(".")[0]
 
 
 def _constants(node: ast.AST, lines: range | None = None) -> list[Any]:

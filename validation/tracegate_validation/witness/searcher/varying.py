@@ -56,10 +56,21 @@ class Variation:
                 )
 
     def _slots(self, given: Input) -> list[int]:
-        return [slot for slot, home in enumerate(self._script.slot_homes) if home not in given.off]
+        script = self._script
+        running = (slot for slot, home in enumerate(script.slot_homes) if home not in given.off)
+        return [slot for slot in running if slot not in script.class_slots]
 
     def _last_leaves(self, given: Input) -> list[tuple[int, tuple[Any, ...], Any]]:
         return [(slot, *each) for slot in reversed(self._slots(given)) for each in _leaves(given.values[slot])][:12]
+
+    def with_other_classes(self, given: Input) -> Iterator[Input]:
+        """Yield the input with a class that has the altered attribute in the place of one of its relatives."""
+        script = self._script
+        for slot in (each for each in script.class_slots if script.slot_homes[each] not in given.off):
+            for other in self._values.stand_ins(given.values[slot]):
+                yield (swapped := with_value(given, slot, other))
+                # Its relative's data may not suit it.
+                yield from (with_value(swapped, each, None) for each in self._slots(given)[: 2 * (not self._keeps_types)])
 
     def substituted(self, given: Input, trail: Trail) -> Iterator[Input]:
         """Yield the input with the edit's text in the place of a word that the edited statement compared."""
@@ -121,8 +132,8 @@ class Variation:
         return with_value(given, slot, self._value(given.values[slot]))
 
     def _with_statement(self, given: Input, number: int) -> Input:
-        slots = [slot for slot, home in enumerate(self._script.slot_homes) if home == number]
         given = given._replace(off=given.off - {number})
+        slots = [slot for slot in self._slots(given) if self._script.slot_homes[slot] == number]
         return (
             self._with_other_value(given, self._random.choice(slots))
             if slots and self._random.random() < 0.6
