@@ -63,7 +63,7 @@ class Replay:
     def explained(self, report: dict) -> dict[str, dict | None]:
         """Return the witness that `explain` gives for each blocking survivor to which the check gave no test."""
         lacking = [mutant["id"] for mutant in blocking_survivors(report) if not (mutant["witness"] or {}).get("test")]
-        if lacking:
+        if lacking and not self.project.was_just_checked(self.commit.id):
             self.check()
         answers = {name: self._timed([*self.gate, "explain", name, "--format", "json"]) for name in lacking}
         if failed := next((answer for answer in answers.values() if answer["status"]), None):
@@ -105,10 +105,10 @@ def measure(replay: Replay, options: argparse.Namespace) -> Result:
     commit = replay.commit
     home = options.results / commit.project.name / commit.key
     result = Result(commit, kept(home / "pytest.json", replay.plain), kept(home / "check.json", replay.check))
-    if commit.label == "fix" and commit.project.changes_tests(commit.id) and not options.only_as_committed:
-        result.without_tests = kept(home / "without-tests.json", replay.check, True)
     if result.report and options.explain:
         result.explained = kept(home / "explain.json", replay.explained, result.report)
+    if commit.label == "fix" and commit.project.changes_tests(commit.id) and not options.only_as_committed:
+        result.without_tests = kept(home / "without-tests.json", replay.check, True)
     if result.report and options.oracle:
         result.oracle = kept(home / f"oracle-{options.oracle}.json", replay.judged_again, result.report, options.oracle)
     if result.report and options.witness_tests:

@@ -86,8 +86,14 @@ class Project:
         self.git("checkout", "--quiet", "--force", "--detach", commit)
         self.git("clean", "--quiet", "--force", "-d")
         shutil.rmtree(self.root / ".git/tracegate", ignore_errors=True)
+        # Otherwise the gate would miss its ledger, and take that for damage.
+        (self.root / ".git/tracegate-clone").unlink(missing_ok=True)
         if without_tests:
             self.git("restore", "--source", "HEAD^", "--staged", "--worktree", "--", *self.tests)
+
+    def was_just_checked(self, commit: str) -> bool:
+        is_there = self.git("rev-parse", "HEAD").startswith(commit) and not self.git("status", "--porcelain")
+        return is_there and (self.root / ".git/tracegate").exists()
 
     def changes_tests(self, commit: str) -> bool:
         return bool(self.git("diff", "--name-only", f"{commit}^", commit, "--", *self.tests))

@@ -20,7 +20,8 @@ VALUES = st.recursive(ATOMS, lambda inner: st.lists(inner, max_size=3) | st.dict
 @given(st.lists(VALUES, max_size=4), st.lists(ATOMS, max_size=2), st.lists(st.tuples(ATOMS, ATOMS)), st.booleans())
 def test_a_varied_input_has_a_value_for_each_literal(arguments, constants, compared, keeps_types):
     script = Script(ast.parse(f"f({repr(arguments)[1:-1]})").body, Names({"__file__": __file__}, [], None), {}, "test")
-    values = Values(SimpleNamespace(nodes=[ast.parse(repr(constants)).body[0].value], altered=[], lines=range(1, 2)))
+    nodes = [ast.parse(repr(constants)).body[0].value]
+    values = Values(SimpleNamespace(nodes=nodes, altered=[], lines=range(1, 2), classes=set()))
     variation, trail, start = Variation(script, values, Random(0), keeps_types, script), Trail(), script.as_written
     trail.near = compared
     inputs = [*variation.substituted(start, trail), *variation.obvious(start)]

@@ -1,9 +1,13 @@
 """Witnesses from real checks of small projects. Offered tests are run by plain pytest, with and without the mutant."""
 
 import json
+import re
 import subprocess
 import sys
 
+import pytest
+
+from tracegate_validation.witness.choice import chosen_tests
 from workbench import POSTAGE, STRONG_TESTS, WEAK_TESTS
 
 KINDS = {
@@ -427,3 +431,121 @@ def test_compared_words_files_and_defaults_are_looked_at(project):
         each.description: each.advisory for each in survivors(report, "wrapped") if "dropped" in each.description
     }
     assert dropped == {"`width=70` is dropped": True, "`width=size` is dropped": False}
+
+
+CONFIGURED = {
+    "post/config.py": """
+        class Config:
+            testing = True
+
+
+        config = Config()
+    """,
+    "post/fields.py": """
+        from post.config import config
+
+
+        class Field:
+            def render(self, flag):
+                return f"<input {flag}>" if flag in self.flags else "<input>"
+
+
+        class Text(Field):
+            flags = ["disabled"]
+
+
+        class Number(Field):
+            flags = ["disabled"]
+
+
+        def delay(base):
+            return base if config.testing else base + 5
+    """,
+    "tests/test_fields.py": """
+        from post.fields import Number, Text, delay
+
+
+        def test_disabled():
+            assert Text().render("disabled") == "<input disabled>"
+
+
+        def test_number():
+            assert Number().render("other") == "<input>"
+
+
+        def test_delay():
+            assert delay(1) == 1
+    """,
+}
+
+
+def test_a_relative_of_the_tests_class_and_another_setting_are_tried(project):
+    report = project.write(CONFIGURED).check()
+    [mutant] = [each for each in survivors(report, "<module>") if "XXdisabledXX" in each.description]
+    assert mutant.witness.call == "Number().render('disabled')"
+    assert kills(project, mutant.witness.test, mutant.patch)
+    configured = witness_of(report, "delay", "`5` becomes `6`")
+    assert (configured.call, configured.original, configured.mutant) == ("config.testing = False; delay(1)", "6", "7")
+    # It would leave the setting altered for the tests after it.
+    assert configured.test is None
+
+
+SERVED = {
+    "post/tokens.py": """
+        def verify(token):
+            if len(token) < 4:
+                raise PermissionError(token)
+    """,
+    "tests/test_served.py": """
+        import threading
+        from concurrent.futures import ThreadPoolExecutor
+
+        import pytest
+
+        from post.tokens import verify
+
+
+        @pytest.fixture
+        def server():
+            with ThreadPoolExecutor(1) as pool:
+                pool.submit(threading.get_ident).result()
+                yield pool
+
+
+        def test_served(server):
+            assert server.submit(verify, "a long token").result() is None
+    """,
+}
+REMEMBERED = SERVED | {
+    "tests/test_served.py": """
+        import itertools
+
+        import pytest
+
+        from post.tokens import verify
+
+
+        @pytest.fixture
+        def client():
+            numbers = itertools.count()
+            return lambda: (next(numbers), verify("a long token"))
+
+
+        def test_served(client):
+            assert client() == (0, None)
+    """,
+}
+
+
+@pytest.mark.parametrize("files", [SERVED, REMEMBERED], ids=["in a fixture's thread", "behind a fixture with state"])
+def test_a_call_inside_an_application_is_made_by_itself(project, files):
+    report = project.write(files).check()
+    [mutant] = [each for each in survivors(report, "verify") if "`<` becomes `<=`" in each.description]
+    assert re.fullmatch(r"verify\('.{4}'\)", mutant.witness.call)
+    assert kills(project, mutant.witness.test, mutant.patch)
+
+
+def test_the_changes_own_tests_are_chosen_first_but_not_alone():
+    groups = [["t.py::test_old_a", "t.py::test_new_a"], ["t.py::test_new_b"], ["t.py::test_new_c"]]
+    chosen = chosen_tests(groups, "", 3, {"t.py::test_new_a", "t.py::test_new_b", "t.py::test_new_c"})
+    assert ["new" in test for test in chosen] == [True, True, False]

@@ -14,9 +14,11 @@ from tracegate_validation.options import Options
 from tracegate_validation.source.symbols import ChangedSymbol
 from tracegate_validation.witness.choice import chosen_tests
 from tracegate_validation.witness.jobs import (
+    FOR_AN_UNDO,
     IN_A_CHECK,
     IN_EXPLAIN,
     IN_PASSING,
+    Depth,
     Searches,
     as_text,
     version_of,
@@ -37,6 +39,10 @@ def needs_search(evidence: Evidence, checkout: Checkout) -> bool:
 
 def _survivors(evidence: Evidence) -> list[Mutant]:
     return [mutant for mutant in evidence.mutants if mutant.status is Status.SURVIVED and not mutant.pinned_by]
+
+
+def _blocks(survivor: Mutant) -> bool:
+    return survivor.on_changed_line and not survivor.advisory_class and survivor.operator != "undo"
 
 
 def _may_go_to_a_reviewer(evidence: Evidence, checkout: Checkout) -> bool:
@@ -68,7 +74,9 @@ class WitnessSearch:
         """Return the evidence with what the search finds. It alters no mutant's status."""
         versions = [version for mutant in _survivors(evidence) if (version := self._version_of(mutant))]
         is_first_shard = (self._options.shard or (1, 1))[0] == 1
-        bases = self._bases() if is_first_shard and _may_go_to_a_reviewer(evidence, self._checkout) else []
+        # A change with such survivors goes back to its author first, so the tests' own calls will do for the table.
+        depth = IN_PASSING._replace(effort=0) if any(map(_blocks, _survivors(evidence))) else IN_PASSING
+        bases = self._bases(depth) if is_first_shard and _may_go_to_a_reviewer(evidence, self._checkout) else []
         results = Searches(self._runner, self._in_order, self._options.jobs or all_cores()).run(versions + bases)
         if self._options.use_cache and self._tests:
             keep_tests(self._checkout, self._tests)
@@ -95,7 +103,8 @@ class WitnessSearch:
         if not self._can_switch(files):
             return None
         tests = self._tests[mutant.id] = self._chosen(groups, f"{mutant.symbol} {mutant.excerpt}")
-        return version_of(mutant, files, tests, IN_PASSING if mutant.advisory_class else IN_A_CHECK)
+        depth = FOR_AN_UNDO if mutant.operator == "undo" else IN_A_CHECK
+        return version_of(mutant, files, tests, IN_PASSING if mutant.advisory_class else depth)
 
     def _can_switch(self, files: Mapping[str, bytes | None]) -> bool:
         """Tell whether the files' code is as Python compiles it. A library's own compiler would make a difference."""
@@ -110,7 +119,7 @@ class WitnessSearch:
         free = [[test for test in group if not self._runner.contends(test)] for group in passed]
         return chosen_tests(free if any(free) else passed, about, IN_EXPLAIN.tests, self._edited)
 
-    def _bases(self) -> list[Version]:
+    def _bases(self, depth: Depth) -> list[Version]:
         """Return the base's whole product once for each edited symbol, with tests that run that symbol."""
         checkout, used = self._checkout, self._engine.baseline.files_used
         changed = checkout.change.paths(Kind.PRODUCT) + checkout.change.paths(Kind.DATA)
@@ -122,10 +131,9 @@ class WitnessSearch:
         # No trace shows which tests depend on a module's own statements, or on a file.
         subjects = {name: groups for name, groups in subjects.items() if groups or name.endswith("::<module>")}
         subjects |= {f"{path}::<file>": [] for path in checkout.change.paths(Kind.DATA) if files.get(path)}
-        tests, effort = IN_PASSING
-        base = Version("", as_text(files), [], effort, strict=True, most=MOST_CALLS, is_old=True)
+        base = Version("", as_text(files), [], depth.effort, strict=True, most=MOST_CALLS, is_old=True)
         return [
-            base._replace(id=name, tests=self._chosen(groups, name)[:tests])
+            base._replace(id=name, tests=self._chosen(groups, name)[: depth.tests])
             for name, groups in list(subjects.items())[:MOST_SYMBOLS]
         ]
 

@@ -26,7 +26,9 @@ class Depth(NamedTuple):
     effort: int
 
 
-IN_A_CHECK = Depth(tests=5, effort=60_000)
+IN_A_CHECK = Depth(tests=4, effort=36_000)
+# The verdict on an edit can depend on whether its undo gets a witness.
+FOR_AN_UNDO = Depth(tests=5, effort=60_000)
 # For what blocks nothing unless a witness turns up, and for the table of differences.
 IN_PASSING = Depth(tests=3, effort=15_000)
 IN_EXPLAIN = Depth(tests=24, effort=1_500_000)
@@ -113,6 +115,7 @@ class Searches:
             repository=str(self.runner.launcher.repository),
             versions=versions if is_confined else [version._replace(effort=0) for version in versions],
             offers_tests=is_confined and not (alone and sandboxes.footprint.servers),
+            is_confined=is_confined,
         )
         tests = self.in_order({NodeId(test) for version in versions for test in version.tests})
         seconds = SECONDS + SECONDS_FOR_EACH * len(versions)

@@ -39,6 +39,17 @@ class Abandoned(BaseException):
     """The run has gone on for too long, or was about to do what a search must not."""
 
 
+@contextmanager
+def dying_after(seconds: float) -> Iterator[None]:
+    """End the process if the block takes longer."""
+    _set_handler(signal.SIGALRM, sys.modules["_signal"].SIG_DFL)
+    _set_timer(signal.ITIMER_REAL, seconds)
+    try:
+        yield
+    finally:
+        _set_timer(signal.ITIMER_REAL, 0)
+
+
 def _async_nap(delay: Any, result: Any = None) -> Any:
     return sys.modules["asyncio"].tasks.sleep(min(delay, NAP_SECONDS), result)
 

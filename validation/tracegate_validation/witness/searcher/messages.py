@@ -29,6 +29,8 @@ class Request(NamedTuple):
     versions: list[Version]
     # Whether to offer tests. They are first run without the project's fixtures, so no server may be within reach.
     offers_tests: bool
+    # Without a sandbox, none of the project's code may run but the tests' own calls.
+    is_confined: bool
 
 
 class Found(NamedTuple):

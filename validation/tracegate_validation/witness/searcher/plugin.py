@@ -3,10 +3,11 @@
 import inspect
 import os
 import sys
+import threading
 import unittest
 from collections import Counter
 from collections.abc import Generator
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from functools import partial
 from importlib import import_module
 from types import FrameType
@@ -20,17 +21,20 @@ from .forks import can_fork, in_fork
 from .fresh_run import Offer, Trial, tried
 from .from_tests import COMPARING, script_of_test
 from .importing import SecondImport
-from .limits import Limits
+from .limits import Limits, dying_after
 from .messages import Found, Result, Version
 from .scripts import Script
 from .search import Search, is_done
+from .settings import settings_read
 from .spelling import Names
 from .switching import Heap, Switch
+from .tracing import OtherThreads
 
 masking = import_module("_tracegate_probe.masking")
 PROVEN = Trial(passes=True, passes_on_version=False)
 # For one version from one test. Only a search that hangs meets it.
 SECONDS = 60
+TEARDOWN_SECONDS = 5
 # How far the tests' own calls may take a search beyond its effort.
 OVERRUN, LEAST_EFFORT = 2, 30_000
 Wrapper = Generator[None, Any, None]
@@ -52,6 +56,7 @@ class Plugin:
         # By version: whether swapping functions is as good as importing it, and how often it had to be imported.
         self._exact: dict[str, bool] = {}
         self._imports: Counter[str] = Counter()
+        threading.settrace(OtherThreads.on_call)
 
     def _id_of(self, item: Any) -> str:
         path = os.path.relpath(os.path.realpath(item.fspath), self._request.repository)
@@ -89,6 +94,12 @@ class Plugin:
         sys.settrace(None)
 
     @pytest.hookimpl(hookwrapper=True)
+    def pytest_runtest_teardown(self) -> Wrapper:
+        """A fixture may wait for ever for a thread of its own that a varied call has stopped or left spinning."""
+        with nullcontext() if can_fork() else dying_after(TEARDOWN_SECONDS):
+            yield
+
+    @pytest.hookimpl(hookwrapper=True)
     def pytest_runtest_protocol(self, item: Any, nextitem: Any) -> Wrapper:
         yield
         if nextitem is None:
@@ -106,6 +117,7 @@ class Plugin:
                 scripts[compares] = self._script(frame, self._id_of(item), compares)
             script, forks = scripts[compares]
             if script:
+                script = script if version.strict else script.with_settings(settings_read(switch, script.names))
                 self._search(version, Comparison(script, switch, self._limits, version, forks))
         # In case the job ends early.
         self._write({name: each._replace(tries=0) for name, each in self._with_trials({}).items()})
@@ -113,7 +125,7 @@ class Plugin:
     def _script(self, frame: FrameType, test: str, compares: bool) -> tuple[Script | None, bool]:
         """Return the test's script, and whether each run of it needs a fork."""
         private = [*self._secrets, self._request.repository + os.sep]
-        names = Names(frame.f_globals, private, self._limits if self._request.versions[0].effort else None)
+        names = Names(frame.f_globals, private, self._limits if self._request.is_confined else None)
         try:
             script = script_of_test(frame, test, names, compares)
         except Exception:

@@ -7,7 +7,6 @@ import inspect
 import io
 import random
 import sys
-import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import suppress
@@ -20,7 +19,7 @@ from .limits import Abandoned, Limits
 from .scripts import RUN, Input, Passing, Script
 from .snapshots import IT, Camera, Snapshot, named, without_addresses
 from .switching import Heap
-from .tracing import Tracer, Trail
+from .tracing import OtherThreads, Tracer, Trail
 
 MOST_STEPS = 300
 MOST_ITEMS = 25
@@ -100,13 +99,16 @@ class Run:
                 self._execute()
         finally:
             sys.settrace(None)
-            threading.settrace(None)
+            OtherThreads.tracer = None
             limits.end()
             sys.stdin, sys.stdout, sys.stderr = streams
+            for setting in script.assigned_settings(self._given):
+                with suppress(Exception):
+                    setattr(setting.owner, setting.attribute, setting.value)
         return Outcome(self._steps, self._tracer.trail)
 
     def _execute(self) -> None:
-        threading.settrace(self._tracer)
+        OtherThreads.tracer = self._tracer
         sys.settrace(self._tracer)
         if coroutine := eval(self._script.code, self._names):
             _run_coroutine(coroutine)

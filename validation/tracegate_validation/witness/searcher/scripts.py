@@ -31,6 +31,15 @@ class Input(NamedTuple):
     off: frozenset[int] = frozenset()
 
 
+class Setting(NamedTuple):
+    """An attribute outside the script that a search may give another value for one run."""
+
+    owner: Any
+    attribute: str
+    value: Any
+    spelling: str
+
+
 class Script:
     """Its nodes are numbered in place: a statement has `number`, a call `site` and a literal `slot`."""
 
@@ -41,6 +50,8 @@ class Script:
         self.test = test
         # Those of them that each run gets a copy of.
         self.copied: list[str] = []
+        # Its first statements, and their slots, assign these.
+        self.settings: list[Setting] = []
         self.body = body
         self.statements: list[ast.stmt] = []
         self.values: list[Any] = []
@@ -109,6 +120,18 @@ class Script:
         except (ValueError, TypeError):
             return NO_LITERAL
         return NO_LITERAL if value is ... or self.names.is_private(ascii(value)) else value
+
+    def with_settings(self, settings: list[Setting]) -> "Script":
+        """Return a script that may begin by assigning the settings."""
+        if not settings:
+            return self
+        lines = ast.parse("\n".join(f"{each.spelling} = {each.value!r}" for each in settings)).body
+        script = Script(as_optional(lines) + copy.deepcopy(self.body), self.names, self.objects, self.test)
+        script.copied, script.settings = self.copied, settings
+        return script
+
+    def assigned_settings(self, given: Input) -> list[Setting]:
+        return [each for number, each in enumerate(self.settings) if number not in given.off]
 
     @property
     def as_written(self) -> Input:

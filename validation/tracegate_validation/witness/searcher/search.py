@@ -6,10 +6,10 @@ from contextlib import suppress
 from itertools import islice
 from random import Random
 
-from .comparison import Comparison, Mode, Sighting, has_same_values
+from .comparison import MOST_COST, Comparison, Mode, Sighting, has_same_values
 from .messages import Found, Result, Version
 from .running import Outcome, Run
-from .scripts import Input
+from .scripts import Input, Script
 from .seeds import Seed, made_up_calls, seeds_from, whole_test
 from .shrinking import Shrinking
 from .spelling import UnwritableError
@@ -26,10 +26,11 @@ VIEWS_COST = 4
 LEAST_TRIES = 2
 # About how many tries it is worth to compare a test as it is.
 RECORDED_RUNS = 5
-LEAST_SHRINKS, MOST_SHRINKS, SHRINKING_EFFORT = 6, 100, 40_000
+LEAST_SHRINKS, MOST_SHRINKS, SHRINKING_EFFORT = 6, 100, 20_000
 LEAST_ROUNDS, MOST_ROUNDS = 2, 6
 # So many differences may turn out no better than the best one before a seed is given up.
 PATIENCE = 2
+LONG_RUN, DEAREST_TEST = 40_000, 150_000
 
 
 class Pool:
@@ -69,6 +70,7 @@ class Search:
         self._comparison = comparison
         self._found = list(known)
         self._may_vary = False
+        self._may_run_long = True
         # How many hidden differences may still be looked at through the objects' public interface.
         self._views_left = 0
 
@@ -76,6 +78,8 @@ class Search:
         """Compare the test's own calls, and then varied ones that cost `effort` in all. At 0 only the test is run."""
         comparison, self._may_vary = self._comparison, effort > 0
         self._views_left = (3 + effort // 10_000) * self._may_vary
+        # A test of the code's speed would take all the time there is. An application's tests are dear for other reasons.
+        comparison.limit = MOST_COST if comparison.test.objects else max(DEAREST_TEST, 3 * self._version.effort)
         whole = whole_test(comparison)
         if (defaults := whole.outcome.trail.defaults) and all(defaults) and not comparison.is_old:
             return Result(self._found, spent=self._price(whole), repeats_default=True)
@@ -131,10 +135,20 @@ class Search:
             if (text := repr(given)) not in tried:
                 tried.add(text)
                 mode = Mode(inner=self._could_do_better(seed, Mode(inner=True)))
-                ours = comparison.ours(script, given, mode, steers=True)
+                ours = self._ours(script, given, mode)
                 effort -= self._price(seed, ours)
                 patience -= self._try_varied(seed, given, mode, ours, pool)
         return len(tried) - 1
+
+    def _ours(self, script: Script, given: Input, mode: Mode) -> Outcome:
+        """Run an input on our side. One run may go far past the limit, as a logged error or a late import does."""
+        comparison, limit = self._comparison, self._comparison.limit
+        ours = comparison.ours(script, given, mode, steers=True)
+        if ours.trail.cost > limit and limit < LONG_RUN and self._may_run_long:
+            comparison.limit, self._may_run_long = LONG_RUN, False
+            ours = comparison.ours(script, given, mode, steers=True)
+            comparison.limit = limit if ours.trail.cost > LONG_RUN else max(limit, 2 * ours.trail.cost)
+        return ours
 
     def _callees(self, seed: Seed) -> dict[int, object]:
         comparison = self._comparison
@@ -171,7 +185,7 @@ class Search:
         if sighting.difference.is_hidden and (self._found or (comparison.strict and sighting.difference.is_private)):
             return False
         price = self._price(seed) * (VIEWS_COST if sighting.mode.views else 1)
-        tries = min(max(SHRINKING_EFFORT // price, LEAST_SHRINKS), MOST_SHRINKS)
+        tries = min(max(SHRINKING_EFFORT // price, LEAST_SHRINKS * (price < DEAREST_TEST)), MOST_SHRINKS)
         smallest = Shrinking(comparison, sighting, tries * self._may_vary).smallest()
         rounds = min(max(tries // 4, LEAST_ROUNDS), MOST_ROUNDS) * (2 if comparison.strict else 1)
         if not (sure := next((each for each in (smallest, sighting) if comparison.holds(each, rounds)), None)):
@@ -193,6 +207,7 @@ class Search:
 
 def _inputs(seed: Seed, variation: Variation, pool: Pool, random: Random) -> Iterator[Input]:
     """Yield inputs without end: the obvious ones, small ones made afresh, and those of the pool with few changes."""
+    yield from variation.with_other_settings(seed.given)
     yield from variation.with_other_classes(seed.given)
     yield from variation.substituted(seed.given, seed.outcome.trail)
     obvious = variation.obvious(seed.given)

@@ -89,7 +89,8 @@ def _calls(whole: Seed, comparison: Comparison, most: int) -> Iterator[Seed]:
     if not (places := _telling_places(whole, comparison, most)):
         return
     write = _written_apart if comparison.forks else _written
-    for script, is_public in write(whole, comparison, places):
+    for call, is_public in write(whole, comparison, places):
+        script = call.with_settings(whole.script.settings)
         # Objects from our run may hold the old value of a name that the version assigns anew.
         if not script.objects or comparison.switch.is_exact:
             outcome = comparison.ours(script, script.as_written, Mode(), steers=True)

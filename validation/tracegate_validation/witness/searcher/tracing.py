@@ -4,6 +4,7 @@ import ast
 import dis
 from collections import Counter
 from collections.abc import Callable, Iterator
+from threading import get_ident
 from types import CodeType, FrameType
 from typing import Any, NamedTuple
 
@@ -134,11 +135,18 @@ class Tracer:
         self.repeats: Counter[tuple[Any, ...]] = Counter()
         self._modules = watched.modules
         self._lines = watched.lines
+        self._thread = get_ident()
+
+    def give_up(self) -> None:
+        """End the run, but only from its own thread. Another may be a server's loop, which later runs need."""
+        if get_ident() == self._thread:
+            raise Abandoned
 
     def __call__(self, frame: FrameType, event: str, argument: Any) -> Trace | None:
         self.trail.cost += 1
         if self.trail.cost > self.limit:
-            raise Abandoned
+            self.give_up()
+            return None
         # Reading a frame's code raises an audit event, which is slow. Its line and its globals are free.
         if frame.f_lineno not in self._lines or frame.f_globals.get("__name__") not in self._modules:
             return None
@@ -146,6 +154,17 @@ class Tracer:
             return None
         # A generator that is resumed still has its watcher.
         return frame.f_trace or _Call(self, index, frame)
+
+
+class OtherThreads:
+    """Hands the calls in other threads to the tracer of the current run. A server's threads outlast each run."""
+
+    tracer: Tracer | None = None
+
+    @classmethod
+    def on_call(cls, frame: FrameType, event: str, argument: Any) -> Trace | None:
+        tracer = cls.tracer
+        return tracer(frame, event, argument) if tracer else None
 
 
 class _Call:
@@ -208,7 +227,7 @@ class _Call:
         trail, lines = tracer.trail, tracer.watched.switch.lines
         trail.cost += 1
         if trail.cost > tracer.limit:
-            raise Abandoned
+            tracer.give_up()
         trail.features.add((self._index, self._line, line))
         trail.path = (trail.path * 31 + line) & 0xFFFFFFFF
         self._lines.add(line)

@@ -91,7 +91,8 @@ class Values:
 
     def _has_altered(self, kind: type) -> bool:
         members = {name: member for base in reversed(kind.__mro__) for name, member in vars(base).items()}
-        return any(not self._classes.isdisjoint(each.__mro__) for each in (kind, *map(type, members.values())))
+        kinds: list[type] = [kind, *map(type, members.values())]
+        return any(not self._classes.isdisjoint(each.__mro__) for each in kinds)
 
     def of_type(self, *kinds: type) -> list[Any]:
         return [value for value in self.all if type(value) in kinds]

@@ -70,7 +70,14 @@ class Variation:
             for other in self._values.stand_ins(given.values[slot]):
                 yield (swapped := with_value(given, slot, other))
                 # Its relative's data may not suit it.
-                yield from (with_value(swapped, each, None) for each in self._slots(given)[: 2 * (not self._keeps_types)])
+                yield from (
+                    with_value(swapped, each, None) for each in self._slots(given)[: 2 * (not self._keeps_types)]
+                )
+
+    def with_other_settings(self, given: Input) -> Iterator[Input]:
+        for slot, setting in enumerate(self._script.settings):
+            for value in [not setting.value] if type(setting.value) is bool else [-1, 0]:
+                yield with_value(given._replace(off=given.off - {slot}), slot, value)
 
     def substituted(self, given: Input, trail: Trail) -> Iterator[Input]:
         """Yield the input with the edit's text in the place of a word that the edited statement compared."""
@@ -106,6 +113,9 @@ class Variation:
     def obvious(self, given: Input) -> Iterator[Input]:
         """Yield the inputs that a person would try first: a constant from the edit, in the place of each literal."""
         leaves = self._last_leaves(given)
+        flags = [each for each in self._values.telling if type(each) is bool and not self._keeps_types]
+        for flag, (slot, path, _) in product(flags, leaves[:2]):
+            yield with_value(given, slot, _replaced(given.values[slot], path, flag))
         for way, constant, (slot, path, leaf) in product(range(3), self._values.telling, leaves):
             if (placed := _placed(constant, leaf)[way:]) and type(placed[0]) is type(leaf):
                 yield with_value(given, slot, _replaced(given.values[slot], path, placed[0]))

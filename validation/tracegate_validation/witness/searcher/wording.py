@@ -49,7 +49,8 @@ class Wording:
             getattr(node, "id", None) in self._script.objects for each in body for node in ast.walk(each)
         )
         test = None
-        if stands_alone and not (difference.is_hidden or difference.is_repeat or difference.aspect == "files"):
+        is_harmless = stands_alone and not self._script.assigned_settings(self._given)
+        if is_harmless and not (difference.is_hidden or difference.is_repeat or difference.aspect == "files"):
             test = offered_test(self._script, body, last, difference, ours)
         reached = next(
             (
@@ -120,7 +121,10 @@ class Wording:
                 and script.slot_homes[slot] not in given.off
                 and (text := ast.unparse(script.node_for(now))) not in shown
             ):
-                changes.append(f"{_cut(text, 80)} for {_cut(ast.unparse(script.node_for(was)), 30)}")
+                old = (
+                    script.settings[slot].spelling if slot < len(script.settings) else ast.unparse(script.node_for(was))
+                )
+                changes.append(f"{_cut(text, 80)} for {_cut(old, 30)}")
         for site, name, value in given.keywords:
             if isinstance(value, Passing):
                 changes.append(f"{name} {'left out' if value is Passing.DROPPED else 'passed by name'}")
