@@ -224,3 +224,43 @@ def test_an_argument_may_be_passed_by_name(split, signature, call, is_same):
 def test_a_private_default_that_no_call_uses_may_go(split, name, use, is_same):
     code = f"def {name}(grams, zone{{}}):\n    return grams * zone\n\n\ndef f(a):\n    return {use.format(name)}\n"
     assert (split(code.format("=5"), code.format("")).wholes == []) == is_same
+
+
+def extraction(old, parameters, value, arguments):
+    """Return a module with the old expression, and the files that have a function for it in another module."""
+    head = "from post.state import state\n{}\n\ndef f(a, b):\n    if {}:\n        return b\n"
+    helper = f"from post.state import state\n\n\ndef allows({parameters}):\n    return {value}\n"
+    before = {"post/state.py": "state = make()\n", "post/m.py": head.format("", old)}
+    return before, {"post/n.py": helper, "post/m.py": head.format("from post.n import allows", f"allows({arguments})")}
+
+
+@pytest.mark.parametrize(
+    ("old", "parameters", "value", "arguments", "is_same"),
+    [
+        ("a.user == b or b.has(a.user)", "user, x", "user == x or x.has(user)", "a.user, b", True),
+        ("any(n > b for n in a) and state.on", "ns, x", "any(n > x for n in ns) and state.on", "a, b", True),
+        ("a > 3", "x, most", "x > most", "a, 3", True),
+        ("a > b", "x, y", "x > y", "b, a", False),
+        ("a > b", "x, y", "x >= y", "a, b", False),
+        ("a and a.size", "x, size", "x and size", "a, a.size", False),
+        ("a.n > b.pop() + a.n", "n, x", "n > x.pop() + n", "a.n, b", False),
+        ("state > g() + state", "n", "n > g() + n", "state", False),
+        ("g(a) or g(a)", "x", "x or x", "g(a)", False),
+        ("any(a > a for a in b)", "x, ns", "any(a > x for a in ns)", "a, b", False),
+        ("a.__n", "x", "x.__n", "a", False),
+    ],
+)
+def test_an_extracted_expression_is_no_edit_to_its_caller(split, old, parameters, value, arguments, is_same):
+    found = split(*extraction(old, parameters, value, arguments))
+    assert (found.wholes == [], "f" in found.symbols) == (is_same, not is_same)
+
+
+@pytest.mark.parametrize(
+    ("preset", "other_use", "symbols"),
+    [("legacy", "", []), ("strict", "", ["allows"]), ("legacy", "def g(a):\n    return allows(a)\n", ["g", "allows"])],
+)
+def test_under_legacy_an_extracted_expression_is_old_code(split, project, preset, other_use, symbols):
+    project.write({"tracegate.toml": f"preset = '{preset}'\n"})
+    before, after = extraction("a > 3", "x", "x > 3", "a")
+    after["post/m.py"] += other_use
+    assert [name for name in split(before, after).symbols if name != "<module>"] == symbols

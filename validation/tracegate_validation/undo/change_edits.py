@@ -46,6 +46,7 @@ class ChangeEdits:
 
     def __init__(self, checkout: Checkout, code: ChangedCode) -> None:
         self.code = code
+        self._is_legacy = checkout.policy.legacy
         before = {path: source for path, source in code.before.items() if not is_migration(source)}
         # A file that became a link, or no longer parses, was not deleted.
         before = {
@@ -181,6 +182,8 @@ class ChangeEdits:
         return [found for symbol, each in narrowed.items() if (found := each or _for_its_imports(symbol, kept))]
 
     def _narrowed(self, symbol: ChangedSymbol, edits: Sequence[Edit]) -> ChangedSymbol | None:
+        if self._is_legacy and self._was_only_extracted(symbol):
+            return None
         own = [edit for edit in edits if edit.symbol == symbol.id and edit.description]
         written = {line for edit in edits if not self._names_literal(edit) for line in edit.lines}
         changed = [each for each in symbol.changed if not written.isdisjoint(each.lines)]
@@ -189,6 +192,13 @@ class ChangeEdits:
         elif any(not edit.lines for edit in own) or (own and not changed):
             return symbol
         return replace(symbol, changed=tuple(changed)) if changed else None
+
+    def _was_only_extracted(self, symbol: ChangedSymbol) -> bool:
+        """Tell whether it is a one-line function whose every call stands where its expression stood on the base."""
+        name = symbol.definition.qualified_name if symbol.definition else ""
+        if self.work.own(symbol.source.path, name) not in self.work.formulas:
+            return False
+        return name in self._names_in_edits[0] and name not in self._names_in_edits[1]
 
     def _names_literal(self, edit: Edit) -> bool:
         """Tell whether the edit adds a constant that only takes the place of literals in otherwise unaltered code."""

@@ -9,6 +9,7 @@ from typing import Any, Protocol
 
 from tracegate_validation.mutation.strings import StringLiteral, is_string
 from tracegate_validation.mutation.suppress.declarations import is_metadata, is_typing
+from tracegate_validation.mutation.suppress.effects import ALTERS
 from tracegate_validation.mutation.suppress.flow import LOGGING, Flow
 from tracegate_validation.mutation.suppress.loggers import is_log_call
 from tracegate_validation.source.constraints import constraints
@@ -18,6 +19,7 @@ from tracegate_validation.source.statements import BLOCKS, Clause, Function
 from tracegate_validation.source.syntax import is_constant, is_for_types, is_prose, last_name
 from tracegate_validation.undo.block_fixes import respelt_block
 from tracegate_validation.undo.callees import Callees
+from tracegate_validation.undo.formulas import applied
 from tracegate_validation.undo.inlining import inlined
 from tracegate_validation.undo.lint_fixes import condition, dump, respelt
 from tracegate_validation.undo.prose import STRUCTURE, Prose, texts
@@ -37,11 +39,6 @@ SAME_THING = {
     **{f"os.path.{name}": f"os.{name}" for name in ("sep", "altsep", "curdir", "pardir", "pathsep", "extsep")},
 }
 TYPING_MODULES = re.compile(r"^(typing_extensions|collections\.abc)\.")
-# A log line's arguments may ask an object for a figure, but not take something from it.
-ALTERS = re.compile(
-    r"pop|next|read|recv|fetch|write|send|remove|delete|save|update|create|commit|rollback|flush|clear|reset|refresh"
-    r"|close|open|run|start|stop|cancel|acquire|release|wait|join|execute|process|charge|incr|decr"
-)
 VERSION_CHECK = re.compile("version_info|VERSION")
 SEES_LOCALS = re.compile(r"\b(locals|vars)\(\)|\b(eval|exec)\(")
 
@@ -64,6 +61,9 @@ class Context(Protocol):
 
     def literal_named(self, origin: str) -> ast.expr | None:
         """Return the value of a constant that only one side of the change has."""
+
+    def formula_named(self, origin: str) -> tuple[list[str], ast.expr] | None:
+        """Return the parameters and the expression of a one-line function that only one side has, in normal form."""
 
     def reads_annotations(self, source: Source, owner: ast.AST) -> bool:
         """Say whether the annotations of this class's fields, or of this function, act at run time."""
@@ -310,7 +310,14 @@ class NormalForm:
             return self._name(node)
         if (outcome := self._context.versions.outcome(self.scopes, node)) is not None:
             return ast.Constant(outcome)
-        return ast.Call(ast.Name("super"), [], []) if self._is_plain_super(node) else None
+        return ast.Call(ast.Name("super"), [], []) if self._is_plain_super(node) else self._written_out(node)
+
+    def _written_out(self, node: ast.expr) -> ast.expr | None:
+        """Return what the call computes, if it is of a function that the change extracted or inlined."""
+        if not isinstance(node, ast.Call) or node.keywords or not isinstance(node.func, ast.Name | ast.Attribute):
+            return None
+        formula = self._context.formula_named(getattr(self.tree(node.func), "id", ""))
+        return formula and applied(*formula, self.tree(node.args))
 
     def _is_plain_super(self, node: ast.expr) -> bool:
         match node:

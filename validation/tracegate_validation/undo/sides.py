@@ -15,6 +15,7 @@ from tracegate_validation.source.scopes import Scopes
 from tracegate_validation.source.statements import Function
 from tracegate_validation.source.syntax import all_nodes, last_name
 from tracegate_validation.undo.callees import Callees
+from tracegate_validation.undo.formulas import returned_by
 from tracegate_validation.undo.normal_form import NormalForm, is_literal
 from tracegate_validation.undo.prose import Prose
 from tracegate_validation.undo.usage import Usage, is_plain_decorator
@@ -110,6 +111,28 @@ class Side:
 
     def literal_named(self, origin: str) -> ast.expr | None:
         return self.own_literals.get(origin)
+
+    @cached_property
+    def formulas(self) -> dict[str, tuple[Source, ast.stmt, ast.expr]]:
+        """The one-line functions whose names the other side lacks, by origin. None of them calls another."""
+        own = {key: node for key, node in self.top_level.items() if key[1] not in self.other.identifiers}
+        names = {name for (_, name), node in own.items() if returned_by(node)}
+        return {
+            self.own(path, name): (self.sources[path], node, value)
+            for (path, name), node in own.items()
+            if (value := returned_by(node)) and names.isdisjoint(identifiers(value)) and self._is_only(path, name)
+        }
+
+    def _is_only(self, path: str, name: str) -> bool:
+        source = self.sources[path]
+        return len(Module(source).bindings[name]) == 1 and not re.search(rf"\bglobal\b.*\b{name}\b", source.text)
+
+    def formula_named(self, origin: str) -> tuple[list[str], ast.expr] | None:
+        if self.other is self or origin not in self.formulas:
+            return None
+        source, function, value = self.formulas[origin]
+        form, signature = self.form(source), vars(function)["args"]
+        return [form.tree(each).arg for each in (*signature.posonlyargs, *signature.args)], form.tree(value)
 
     def own(self, path: str, name: str) -> str:
         return f":{name}" if name in self.moved else f"{path}:{name}"

@@ -8,6 +8,11 @@ from tracegate_validation.source.scopes import Scopes
 from tracegate_validation.source.statements import Function
 from tracegate_validation.source.syntax import last_name
 
+# Methods that by their names do something, and do not just tell.
+ALTERS = re.compile(
+    r"pop|next|read|recv|fetch|write|send|remove|delete|save|update|create|commit|rollback|flush|clear|reset|refresh"
+    r"|close|open|run|start|stop|cancel|acquire|release|wait|join|execute|process|charge|incr|decr"
+)
 PURE_BUILTINS = frozenset(
     """abs all any ascii bin bool bytes callable chr dict dir divmod enumerate filter float format frozenset getattr
     hasattr hash hex id int isinstance issubclass len list map max min oct ord range repr reversed round set sorted

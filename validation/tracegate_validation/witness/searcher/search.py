@@ -78,7 +78,7 @@ class Search:
         """Compare the test's own calls, and then varied ones that cost `effort` in all. At 0 only the test is run."""
         comparison, self._may_vary = self._comparison, effort > 0
         self._views_left = (3 + effort // 10_000) * self._may_vary
-        # A test of the code's speed would take all the time there is. An application's tests are dear for other reasons.
+        # A test of the code's speed would take all the time there is. An application's tests are all dear.
         comparison.limit = MOST_COST if comparison.test.objects else max(DEAREST_TEST, 3 * self._version.effort)
         whole = whole_test(comparison)
         if (defaults := whole.outcome.trail.defaults) and all(defaults) and not comparison.is_old:

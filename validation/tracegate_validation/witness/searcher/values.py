@@ -83,16 +83,17 @@ class Values:
         """Return a few of the class's relatives that inherit an altered attribute, or hold an object that does."""
         if not self._classes or self._has_altered(kind):
             return []
-        family = [base for base in kind.__mro__ if _package(base) == _package(kind)][-1:]
+        family: list[type] = [base for base in kind.__mro__ if _package(base) == _package(kind)][-1:]
         for member in family:
-            family += [each for each in type.__subclasses__(member) if each not in family]
+            subclasses: list[type] = type.__subclasses__(member)
+            family += [each for each in subclasses if each not in family]
         public = (each for each in family if _package(each) == _package(kind) and each.__qualname__.isalnum())
         return [each for each in public if self._has_altered(each)][:MOST_STAND_INS]
 
     def _has_altered(self, kind: type) -> bool:
         members = {name: member for base in reversed(kind.__mro__) for name, member in vars(base).items()}
         kinds: list[type] = [kind, *map(type, members.values())]
-        return any(not self._classes.isdisjoint(each.__mro__) for each in kinds)
+        return any(base in self._classes for each in kinds for base in each.__mro__)
 
     def of_type(self, *kinds: type) -> list[Any]:
         return [value for value in self.all if type(value) in kinds]
