@@ -4,10 +4,11 @@ import pytest
 
 from tracegate_contracts.change import Change, ChangedFile, FileVersion, Kind
 from tracegate_contracts.errors import UnmeasurableError
-from tracegate_contracts.evidence import Coverage, Evidence, Gap, Symbol
+from tracegate_contracts.evidence import Coverage, Evidence, FailedTest, Gap, Mutant, Symbol
 from tracegate_contracts.model import digest
 from tracegate_contracts.patterns import judged_by, paths_in
 from tracegate_contracts.policy import Validator
+from tracegate_contracts.report import Report
 
 VERSION = {"mode": "100644", "blob": "b10b"}
 # Line 3 leads to 4, which never ran, and to the exit. Line 4 leads to 5 and 6.
@@ -110,3 +111,23 @@ def test_patterns_are_relative_to_the_project_and_reach_excluded_files(folder, p
 def test_a_validator_without_paths_judges_every_file(paths, judged):
     evidence = Evidence(change=change(file("a.py"), file("web/a.js")))
     assert judged_by(Validator(name="judge", command=["./judge"], paths=paths), evidence) == judged
+
+
+@pytest.mark.parametrize(
+    ("passed_again", "runs_change", "unrelated"), [(True, False, True), (True, True, False), (False, False, False)]
+)
+def test_a_failure_is_unrelated_if_it_is_flaky_and_runs_no_changed_code(passed_again, runs_change, unrelated):
+    test = FailedTest(id="t", path=None, line=None, message="", passed_again=passed_again, runs_change=runs_change)
+    assert test.is_unrelated_chance is unrelated
+
+
+def test_a_report_gives_its_evidence_back_with_its_mutants_if_it_can_be_read():
+    words = {"patch": "", "operator": "number", "description": "", "excerpt": ""}
+    mutants = (Mutant(id="3f", symbol="a.py::f", line=1, status="killed", on_changed_line=True, **words),)
+    measured = Evidence(change=change(file("a.py")), mutants=mutants)
+
+    def stored(evidence):
+        return Report.model_construct(evidence=evidence, mutants=mutants).stored_evidence()
+
+    assert stored(measured.model_dump(exclude={"mutants"})) == measured
+    assert (stored(None), stored({"of": "a later version"})) == (None, None)

@@ -1,5 +1,6 @@
 """What all models share. Ledgers and reports outlive a version, so their names and defaults are a promise."""
 
+import json
 import pkgutil
 from enum import Enum
 from hashlib import sha256
@@ -11,7 +12,9 @@ from pydantic import BaseModel, Field, ValidationError
 
 import tracegate_contracts
 from golden import golden
-from tracegate_contracts.model import Model, digest, short_id
+from tracegate_contracts import evidence
+from tracegate_contracts.model import Model, digest, legible, short_id
+from tracegate_contracts.refusal import ReadOnlyLedgerError
 
 
 def classes():
@@ -53,3 +56,32 @@ def test_a_digest_is_that_of_canonical_json():
     parts = "é", {"b": (2, None), "a": 1}
     assert digest(*parts) == f"sha256:{expected}"
     assert (short_id(*parts), short_id(*parts, length=12)) == (expected[:10], expected[:12])
+
+
+def test_a_name_that_is_not_utf8_is_spelt_out_wherever_it_stands():
+    class Listing(Model):
+        files: dict[str, tuple[str, ...]]
+        count: int
+
+    name = b"caf\xe9.py".decode(errors="surrogateescape")
+    written = Listing(files={name: (name, "é.py")}, count=2).made_legible().model_dump_json()
+    assert json.loads(written) == {"files": {r"caf\xe9.py": [r"caf\xe9.py", "é.py"]}, "count": 2}
+    plain = Listing(files={}, count=0)
+    assert plain.made_legible() is plain
+
+
+def test_half_a_surrogate_pair_is_spelt_out():
+    assert legible("a\ud800é") == r"a\ud800é"
+
+
+def test_the_words_that_stored_evidence_holds_stay_as_they_are():
+    words = evidence.STOPPED_EARLY, evidence.DEFAULT_ARGUMENT, *evidence.HANDED_ON
+    assert words == ("stopped-early", "default argument", "false value", "pause", "setting", "logging", "name")
+
+
+def test_a_read_only_ledger_is_named_with_the_cause():
+    error = ReadOnlyLedgerError("ledger.db", OSError("read-only file system"))
+    assert error.file == "ledger.db"
+    assert (
+        str(error) == "The ledger ledger.db cannot be written: read-only file system. Make it and its folder writable."
+    )

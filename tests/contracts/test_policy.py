@@ -197,3 +197,15 @@ def test_the_version_is_that_of_the_rules_and_of_what_differs_from_the_defaults(
 def test_values_are_listed_under_dotted_keys():
     assert dict(dotted({"a": {"b": {"c": 1}, "d": {}}, "e": [2]})) == {"a.b.c": 1, "a.d": {}, "e": [2]}
     assert policy('zones.red = ["a"]').values()["zones.red"] == ["a"]
+
+
+def test_an_approver_is_a_login_a_team_or_the_code_owners():
+    names = ["@ann", "@shop/pay.ments/on-call", "CODEOWNERS"]
+    assert policy(f"review.approvers = {names}").review.approvers == tuple(names)
+
+
+@pytest.mark.parametrize("name", ["ann", "@", "@ann bob", "@shop/", "@zoë", "codeowners"])
+def test_any_other_approver_is_refused(name):
+    assert faults(f"review.approvers = [{name!r}]") == [
+        f'review.approvers: {name!r} names nobody; write "@login", "@group/team" or "CODEOWNERS"'
+    ]

@@ -5,7 +5,7 @@ import pytest
 
 from tracegate_contracts.attestation import Envelope, signed_bytes
 from tracegate_contracts.model import short_id
-from tracegate_contracts.review import GivenReview, Outcome, Review
+from tracegate_contracts.review import Fault, ForgeSource, GivenReview, Outcome, Review
 
 SAID = {
     "case": "7c1e40b9a2f3",
@@ -90,3 +90,9 @@ def test_a_file_with_anything_but_one_review_is_none(fault):
 @pytest.mark.parametrize("content", [b"", b"\xff\xfe\xfd", b"[" * 100_000], ids=["empty", "binary", "deep"])
 def test_a_file_that_is_no_json_is_none(content):
     assert GivenReview.parse(content) is None
+
+
+def test_a_review_on_a_forge_is_the_same_one_whatever_is_learnt_of_it_later():
+    source = ForgeSource("https://example.org/1")
+    assert (source.fault, source.unowned) == (None, frozenset())
+    assert source == ForgeSource(source.url, Fault("stale", "It is old."), frozenset({"a.py"}))

@@ -37,6 +37,7 @@ def test_a_scope_is_anchored_at_the_root(glob, inside, outside):
         ("[!a]", "[!b]", True),
         ("é.py", "?.py", True),
         ("[]a].py", "a.py", True),
+        ("[!]].py", "a.py", True),
         ("shop", "docs", False),
         ("**/*.py", "**/*.md", False),
         ("README.md", "**/*.py", False),

@@ -41,7 +41,7 @@ def test_anything_else_is_no_duration(text):
         parse_duration(text)
 
 
-@pytest.mark.parametrize("text", ["0.25s", "10.5s", "90s", "90m", "24h", "144h", "7d", "169h", "30d"])
+@pytest.mark.parametrize("text", ["0.00005s", "0.25s", "10.5s", "90s", "90m", "24h", "144h", "7d", "169h", "30d"])
 def test_a_duration_is_written_in_its_largest_whole_unit_with_days_from_a_week_on(text):
     assert format_duration(parse_duration(text)) == text
 

@@ -191,3 +191,22 @@ def test_findings_are_ranked_by_worth_and_symbols_take_turns():
     found = judged(symbols=[symbol("<module>"), symbol(), symbol("other")], mutants=mutants).findings
     order = ["witnessed", "boundary", "same line", "column", "argument", "old"]
     assert [finding.id for finding in ranked(found, mutants)] == order
+
+
+def test_an_old_function_that_did_not_grow_is_not_held_to_its_mutants_by_crap():
+    same = symbol(complexity=12, base_complexity=12)
+    assert codes(LEGACY, symbols=[same], mutants=[mutant("survived")]) == ["mutant-survived"]
+
+
+@pytest.mark.parametrize(
+    ("status", "on_changed_line", "excused"),
+    [("killed", True, True), ("survived", False, True), ("survived", True, False)],
+)
+def test_only_a_survivor_on_a_changed_line_makes_a_grown_functions_score_new_debt(status, on_changed_line, excused):
+    grown, mutants = symbol(complexity=12, base_complexity=11), [mutant(status, on_changed_line=on_changed_line)]
+    assert codes(symbols=[grown], mutants=mutants)[0] == "crap-high" + " (old)" * excused
+
+
+def test_a_mutant_in_a_statement_for_another_platform_is_not_demanded():
+    unrun = symbol().coverage.model_copy(update={"other_platform": (12,)})
+    assert codes(symbols=[symbol(coverage=unrun)], mutants=[mutant("uncovered", line=12)]) == ["other-platform"]

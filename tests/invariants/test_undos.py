@@ -30,3 +30,20 @@ def test_the_finding_for_an_undo(status, known, new, found):
     mutants = [mutant(status, operator="undo", **known), mutant(new, id="new"), mutant("killed", id="other")]
     findings = judged("discrimination.min = 50", mutants=mutants).findings
     assert [f"{each.verdict} {each.code}" for each in findings] == found
+
+
+@pytest.mark.parametrize(
+    ("status", "kind", "found"),
+    [
+        ("survived", "setting", []),
+        ("survived", None, ["edit-unpinned"]),
+        ("uncovered", "setting", ["edit-unpinned"]),
+    ],
+)
+def test_only_an_advisory_survivor_leaves_a_refactoring_tested(status, kind, found):
+    mutants = [
+        mutant("survived", operator="undo", rewrite=Rewrite(mutants=["new", "other"])),
+        mutant(status, id="new", advisory_class=kind),
+        mutant("killed", id="other"),
+    ]
+    assert [each.code for each in judged("discrimination.min = 50", mutants=mutants).findings] == found

@@ -18,7 +18,7 @@ from invariants.samples import (
     symbol,
     work,
 )
-from tracegate_contracts.evidence import FailedTest, Remark, Suite, ValidatorRun
+from tracegate_contracts.evidence import FailedTest, Remark, Suite, ValidatorRun, Witness
 from tracegate_envelope.invariants.integrity import REMEDIES
 
 FAILURES = [
@@ -29,6 +29,10 @@ FULL = Remark(code="E1", path="a.js", line=3, reason="It leaks.", evidence="open
 SURE = f"{JUDGE}min-confidence = 0.9"
 
 
+def undo(status, name="postage", **fields):
+    return mutant(status, name, operator="undo", **fields)
+
+
 def cases():
     return {
         "nothing measured": judged(
@@ -37,6 +41,9 @@ def cases():
         "a symbol not measured": judged(symbols=[symbol(coverage=None, mutated=False)]),
         "a gap": judged(gaps=[gap("tests", path="post.py", line=2)]),
         "failed tests": judged(suite=Suite(passed=0, skipped=0, failures=FAILURES)),
+        "a test that fails on the base": judged(
+            suite=Suite(passed=0, skipped=0, failures=[FAILURES[0].model_copy(update={"fails_on_base": True})])
+        ),
         "low coverage": judged(
             symbols=[symbol("new", missing=[11, 12, 13]), symbol("old", missing=[18, 19, 20], base_complexity=1)]
         ),
@@ -61,6 +68,26 @@ def cases():
                 mutant("undetermined", note="Its control failed."),
             ]
         ),
+        "a use that no longer fits": judged(broken_references=[reference(2, problem="Missing argument `zone`")]),
+        "a broken reference outside Python": judged(
+            broken_references=[reference(2).model_copy(update={"path": "pyproject.toml"})]
+        ),
+        "undos": judged(
+            mutants=[
+                undo("killed"),
+                undo("survived", witness=Witness(call="postage(20)", original="1", mutant="3")),
+                undo("survived", "<module>", ran_by=["test_a", "test_b"], ran_by_count=2),
+                undo("survived", "<file>", ran_by=["test_a", "test_b"], ran_by_count=5),
+                undo("uncovered"),
+                undo("undetermined"),
+                undo("undetermined", note="Its control failed."),
+            ]
+        ),
+        "a result that no test checks": judged(symbols=[symbol(only_run_by=["test_a", "test_b"])]),
+        "code for another platform": judged(
+            mutants=[mutant("survived", other_platform=True, line=line) for line in (12, 11, 12)]
+        ),
+        "untested code in a migration": judged(symbols=[symbol(missing=range(11, 21), in_migration=True)]),
         "harness edits in detail": judged(
             harness_edits=[
                 edit("assertion-changed", path="test_post.py", line=4, before="a\nb", after="c", note="A note."),
@@ -89,6 +116,7 @@ def cases():
         "a validator that refuses without a word": judged(JUDGE, validators=[said("FAIL")]),
         "a validator that cannot decide": judged(JUDGE, validators=[said("UNDETERMINED")]),
         "a validator that is unsure": judged(SURE, validators=[said("FAIL", 0.5, Remark(), FULL)]),
+        "a validator that must be certain": judged(f"{JUDGE}min-confidence = 1", validators=[said("PASS", 0)]),
         "a validator that states no confidence": judged(SURE, validators=[said("PASS")]),
     }
 
