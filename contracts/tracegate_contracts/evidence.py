@@ -105,13 +105,13 @@ class Coverage(Model):
 
     def on(self, lines: Iterable[int]) -> "Coverage":
         """Return the coverage of these lines alone."""
-        wanted = set(lines)
+        is_wanted = set(lines).__contains__
         return Coverage(
-            statements=tuple(line for line in self.statements if line in wanted),
-            missing_statements=tuple(line for line in self.missing_statements if line in wanted),
-            branches=tuple(arc for arc in self.branches if arc[0] in wanted),
-            missing_branches=tuple(arc for arc in self.missing_branches if arc[0] in wanted),
-            other_platform=tuple(line for line in self.other_platform if line in wanted),
+            statements=tuple(filter(is_wanted, self.statements)),
+            missing_statements=tuple(filter(is_wanted, self.missing_statements)),
+            branches=tuple(arc for arc in self.branches if is_wanted(arc[0])),
+            missing_branches=tuple(arc for arc in self.missing_branches if is_wanted(arc[0])),
+            other_platform=tuple(filter(is_wanted, self.other_platform)),
         )
 
 

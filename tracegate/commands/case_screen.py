@@ -1,6 +1,7 @@
 """Prints one case for a reviewer: the question, the diff that matters, what passed, and the commands."""
 
 import re
+from collections import defaultdict
 from collections.abc import Container, Iterator, Sequence
 from itertools import chain
 from typing import Any, TextIO
@@ -115,12 +116,13 @@ def _whole_diff(opened: Opened) -> Iterator[Text]:
 
 def _diff_that_matters(opened: Opened) -> Iterator[Text]:
     report, files, is_cut = opened.case.report, _diffs(opened, full=False), False
-    withheld = case_view.withheld(opened)
-    for file, lines, room in _with_room(files[:MOST_FILES], {finding.path for finding in report.findings}):
+    withheld, flagged = case_view.withheld(opened), defaultdict(list)
+    for finding in report.findings:
+        flagged[finding.path].append(finding)
+    for file, lines, room in _with_room(files[:MOST_FILES], set(flagged)):
         yield _file_title(file, lines, file.path in withheld)
         if lines and room:
-            flagged = [finding for finding in report.findings if finding.path == file.path]
-            yield from _excerpt(_flagged_first(lines, flagged, room), room, "  ")
+            yield from _excerpt(_flagged_first(lines, flagged[file.path], room), room, "  ")
         is_cut |= len(lines or ()) > room or file.path in withheld
     yield from _more(len(files) - MOST_FILES, "file")
     if is_cut:

@@ -61,8 +61,9 @@ def command(
     if _is_attended(yes, format_name):
         preset, agents, ci, key = _ask(survey, preset, agents, ci, key, email)
         approvers = approvers or _ask_approvers(survey, ci)
-    people = People(_reviewer(survey, key, email), approvers or survey.approvers(ci or survey.ci))
-    plan = make_plan(survey, Choices(preset, _named(agents or survey.agents), ci or survey.ci, people, origin))
+    forge = ci or survey.ci
+    people = People(_reviewer(survey, key, email), approvers or survey.approvers(forge))
+    plan = make_plan(survey, Choices(preset, _named(agents or survey.agents), forge, people, origin))
     if not dry_run:
         plan.carry_out()
     (_print_json if format_name == "json" else _show)(plan, dry_run)

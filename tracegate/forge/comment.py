@@ -70,6 +70,10 @@ def _who_decides(report: Report, policy: Policy, forge: Forge, approvers: Approv
     needed = counted(quorum_of(report, policy), "reviewer")
     how = forge.how_to_override if fails else forge.how_to_approve
     yield f"{'To let it through anyway' if fails else 'If so'}, {needed} other than the author must {how}."
+    yield from _who_can_approve(forge, approvers)
+
+
+def _who_can_approve(forge: Forge, approvers: Approvers) -> Iterator[str]:
     by_path, groups = approvers.by_path(), dict[str, list[str]]()
     for path, names in by_path.items():
         groups.setdefault(", ".join(map(code, names)) or "nobody, since it has no owner", []).append(code(path))

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Iterable
-from datetime import timedelta
+from datetime import datetime, timedelta
 from urllib.parse import quote
 
 from pydantic import AwareDatetime
@@ -123,14 +123,13 @@ class GitHub:
     def reviews(self, pull: PullRequest) -> list[ForgeReview]:
         reviews = _last_words(self._api.get_all(f"{self._pull}/reviews", list[Review]))
         events = self._api.get_all(f"{self._issue}/timeline", list[TimelineEvent]) if reviews else []
-        moves = [event.created_at for event in events if event.event in NEW_DIFF]
         return [
             ForgeReview(
                 Account(review.user.id, review.user.login, is_bot=review.user.type != "User"),
                 *_outcome(review, _was_edited(review, events)),
                 time=review.submitted_at,
                 url=review.html_url,
-                is_current=review.commit_id == pull.head and all(at and at < review.submitted_at for at in moves),
+                is_current=review.commit_id == pull.head and _diff_is_older(events, review.submitted_at),
             )
             for review in reviews
             if review.user and review.submitted_at
@@ -180,3 +179,7 @@ def _outcome(review: Review, was_edited: bool) -> tuple[Outcome, str]:
         return Outcome.REJECTED, text
     reason = None if was_edited else override_reason(text)
     return (Outcome.OVERRIDDEN, reason) if reason else (Outcome.APPROVED, text)
+
+
+def _diff_is_older(events: list[TimelineEvent], moment: datetime) -> bool:
+    return all(event.created_at and event.created_at < moment for event in events if event.event in NEW_DIFF)

@@ -81,12 +81,13 @@ def _worth_telling(report: Report) -> list[Finding]:
     """Leave out what follows from other findings: most that a FAIL kept from being measured, and uncovered mutants."""
     uncovered = {finding.symbol for finding in report.findings if finding.code == "coverage-low"}
     undos = {mutant.id for mutant in report.mutants if mutant.operator == "undo" and mutant.status is Status.SURVIVED}
-    return [
-        finding
-        for finding in report.findings
-        if (finding.verdict is report.verdict or finding.invariant == "integrity" or finding.id in undos)
-        and not (finding.code == "mutant-uncovered" and finding.symbol in uncovered)
-    ]
+
+    def stands_alone(finding: Finding) -> bool:
+        if finding.code == "mutant-uncovered" and finding.symbol in uncovered:
+            return False
+        return finding.verdict is report.verdict or finding.invariant == "integrity" or finding.id in undos
+
+    return list(filter(stands_alone, report.findings))
 
 
 def _items(findings: Sequence[Finding], mutants: Mapping[str, Mutant], limit: int) -> list[str]:

@@ -45,13 +45,17 @@ def set_deadline(call: Call) -> None:
 
 
 def _host_timeout(call: Call) -> float:
+    given = [each / call.named.units_per_second for each in _timeouts(call) if isinstance(each, int | float)]
+    return min((seconds for seconds in given if seconds > 0), default=call.agent.default_seconds)
+
+
+def _timeouts(call: Call) -> list[object]:
+    """Return what the host's settings give as the timeout of each of its handlers for this event."""
     named = call.named
     event = next(name for name, hook in named.hooks.items() if hook.kind == call.event.kind)
     folders = [folder for state in call.work_trees for folder in (state.start, state.root)]
     found = (each for settings in settings_of(named, *folders).values() for each in handlers(named, settings, event))
-    timeouts = (handler.get("timeoutSec", handler.get("timeout")) for handler in found)
-    given = [timeout / named.units_per_second for timeout in timeouts if isinstance(timeout, int | float)]
-    return min((seconds for seconds in given if seconds > 0), default=call.agent.default_seconds)
+    return [handler.get("timeoutSec", handler.get("timeout")) for handler in found]
 
 
 def _asked_seconds() -> float | None:

@@ -37,9 +37,7 @@ def all_jobs_run_on_merge_requests(text: str) -> bool:
     """Return whether each job asks to, by `rules` or `only`. With no `workflow: rules`, the others are left out."""
     named = (job for name, job in (_settings(text) or {}).items() if not name.startswith("."))
     jobs = [job for job in named if isinstance(job, dict) and job.keys() & {"script", "extends", "trigger"}]
-    return bool(jobs) and all(
-        admit_merge_requests(_rules(job)) or "merge_requests" in str(job.get("only")) for job in jobs
-    )
+    return {admit_merge_requests(_rules(job)) or "merge_requests" in str(job.get("only")) for job in jobs} == {True}
 
 
 def _rules(table: object) -> list[Any]:

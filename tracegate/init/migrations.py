@@ -48,8 +48,7 @@ def _django(survey: Survey, manager: str) -> MigrationCheck:
 def _alembic(survey: Survey, folder: str, environment: str) -> MigrationCheck:
     files, is_flask = survey.python_sources, "current_app" in environment
     own = [path for path in files if path.startswith(f"{folder}/")]
-    models = (path for path in files if path not in own and MODEL.search(files[path]))
-    elsewhere = (f"/{path}" for path in models if not re.search(r"(^|/)models(/.*)?\.py$", path))
+    elsewhere = _models_elsewhere(survey, own)
     paths = json.dumps(["models.py", "**/models/**/*.py", f"/{folder}/**/*.py", *elsewhere], ensure_ascii=False)
     flask = _flask_call(survey) if is_flask else None
     script = render("alembic-check.py", flask=flask, folder=folder, ini=_ini(survey))
@@ -62,6 +61,12 @@ def _alembic(survey: Survey, folder: str, environment: str) -> MigrationCheck:
         "SQLite cannot run your migrations, so the policy's validator `migrations` is commented out. To use it, "
         "set MIGRATIONS_DATABASE_URL to a scratch database, here and in CI.",
     )
+
+
+def _models_elsewhere(survey: Survey, migrations: list[str]) -> list[str]:
+    """Return patterns for the files that define models, and do not say so by their names."""
+    models = (path for path, text in survey.python_sources.items() if path not in migrations and MODEL.search(text))
+    return [f"/{path}" for path in models if not re.search(r"(^|/)models(/.*)?\.py$", path)]
 
 
 def _flask_call(survey: Survey) -> list[str]:

@@ -74,13 +74,17 @@ def _card(group: Sequence[Finding], mutant: Mutant | None) -> Card:
 
 
 def _edits(finding: Finding, mutant: Mutant | None) -> tuple[list[EditLines], str]:
-    if mutant and is_undo(mutant) and (undone := list(undone_edits(mutant))):
-        edits = [_sides(*edit)._replace(path=edit.path if undone[1:] else "") for edit in undone]
+    if mutant and is_undo(mutant) and (edits := _undone(mutant)):
         return edits, detail_of(finding, mutant)
     if finding.invariant not in {"integrity", "discrimination"}:
         return [], finding.evidence
     sides, rest = _split(finding.path or "", finding.evidence)
     return [sides] if sides.before or sides.after else [], rest
+
+
+def _undone(undo: Mutant) -> list[EditLines]:
+    undone = list(undone_edits(undo))
+    return [_sides(*edit)._replace(path=edit.path if undone[1:] else "") for edit in undone]
 
 
 def _split(path: str, evidence: str) -> tuple[EditLines, str]:
@@ -102,12 +106,16 @@ def marks(report: Report, evidence: Evidence | None) -> dict[str, dict[int, Mark
     found: dict[str, dict[int, Marks]] = defaultdict(lambda: defaultdict(Marks))
     if evidence:
         _mark_coverage(found, evidence)
-    mutants = {mutant.id: mutant for mutant in report.mutants if not (mutant.advisory or is_undo(mutant))}
+    mutants = _blocking_mutants(report)
     _mark_mutants(found, mutants.values())
     for finding, *_ in grouped(report.findings):
         if finding.path and finding.line and finding.id not in mutants:
             found[finding.path][finding.line].findings.append(finding)
     return {path: dict(lines) for path, lines in found.items()}
+
+
+def _blocking_mutants(report: Report) -> dict[str, Mutant]:
+    return {mutant.id: mutant for mutant in report.mutants if not (mutant.advisory or is_undo(mutant))}
 
 
 def _mark_mutants(found: dict[str, dict[int, Marks]], mutants: Iterable[Mutant]) -> None:

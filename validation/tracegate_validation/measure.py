@@ -27,6 +27,7 @@ from tracegate_validation.engine.mutant_batch import MOST_WITNESSES, NOT_MADE, B
 from tracegate_validation.engine.previous_run import PreviousRun
 from tracegate_validation.engine.suite_summary import summarise
 from tracegate_validation.engine.targets import targets
+from tracegate_validation.mutation.candidate import Candidate
 from tracegate_validation.options import Options
 from tracegate_validation.source.changed_code import read_changed_code
 from tracegate_validation.source.checks import only_runs_code
@@ -99,15 +100,18 @@ class Measurement:
         yield self.evidence
         self._integrity(clean, review)
         yield self.evidence
-        if clean and not clean.blames_author and batch.is_known:
-            yield from self._mutants(batch)
-            if undos and not self._has_enough:
-                self._undos(undos, batch)
-            self._witnesses(batch)
         if clean:
+            if not clean.blames_author and batch.is_known:
+                yield from self._discrimination(batch, undos)
             self._finish()
         self._verify_tree()
         yield self.evidence
+
+    def _discrimination(self, batch: Batch, undos: "UndoRunner | None") -> Iterator[Evidence]:
+        yield from self._mutants(batch)
+        if undos and not self._has_enough:
+            self._undos(undos, batch)
+        self._witnesses(batch)
 
     def _add(self, *gaps: Gap, **measured: object) -> None:
         self.evidence = self.evidence.adding(*gaps, **measured)
@@ -239,25 +243,31 @@ class Measurement:
     def _mutants(self, batch: Batch) -> Iterator[Evidence]:
         assert self.engine is not None
         settled: dict[str, Mutant] = {}
-        # A symbol's share of kills is known only when all its mutants are, unless every one must be killed.
-        each_counts = self.checkout.policy.discrimination.min == 100
         failing_lines: set[tuple[str, int]] = set()
         total = len(batch.to_run)
         not_crashed: set[ChangedSymbol] = set()
         for candidate, fate in self.engine.run_mutants():
             settled[candidate.id] = as_evidence(candidate, self.checkout.repository.hash_name, fate)
-            if not (fate.crashed or fate.status is Status.TIMEOUT):
-                not_crashed.add(candidate.symbol)
+            not_crashed.update([candidate.symbol] * (not fate.crashed and fate.status is not Status.TIMEOUT))
             self.options.progress("Running mutants", len(settled), total)
-            has_survived = fate.status is Status.SURVIVED and candidate.must_be_killed
-            if each_counts and self.options.fail_fast and (has_survived or fate.status is Status.UNCOVERED):
+            if not self._fails_the_check(candidate, fate.status):
+                continue
+            if self.options.fail_fast:
                 yield self.evidence.adding(mutants=batch.in_order({candidate.id: settled[candidate.id]}))
-            if each_counts and has_survived:
+            if fate.status is Status.SURVIVED:
                 failing_lines.add((candidate.symbol.id, candidate.line))
             if len(failing_lines) == self.options.enough_survivors and len(settled) < total:
                 self._stop_mutants(batch.in_order(settled), total - len(settled))
                 return
         self._add(mutants=batch.in_order(settled))
+        self._mark_mutated(batch, not_crashed)
+
+    def _fails_the_check(self, candidate: Candidate, status: Status) -> bool:
+        """A symbol's share of kills is known only when all its mutants are, unless every one must be killed."""
+        is_alive = status is Status.UNCOVERED or (status is Status.SURVIVED and candidate.must_be_killed)
+        return is_alive and self.checkout.policy.discrimination.min == 100
+
+    def _mark_mutated(self, batch: Batch, not_crashed: set[ChangedSymbol]) -> None:
         self._update_symbols("mutated", {symbol.id: True for symbol in self.code.symbols})
         crashed = {candidate.symbol for candidate in batch.to_run} - not_crashed
         unchecked = {symbol.id: self._tests_without_checks(symbol) for symbol in crashed}

@@ -72,13 +72,17 @@ def _steps(checkout: Checkout, options: Options, from_shards: Callable[[], Evide
     elif checkout.change.empty:
         yield evidence.adding(symbols=())
     else:
-        with exclusive(checkout, options.progress), closing(cached_or_measured(checkout, options)) as steps:
-            for evidence in steps:
-                yield evidence
-        if options.shard is None or options.shard[0] == 1:
-            evidence = validated(evidence, checkout, options)
-        # One shard cannot tell what the others measured.
-        yield evidence if options.shard else with_unmeasured_files(evidence, checkout)
+        yield from _measured_here(evidence, checkout, options)
+
+
+def _measured_here(evidence: Evidence, checkout: Checkout, options: Options) -> Steps:
+    with exclusive(checkout, options.progress), closing(cached_or_measured(checkout, options)) as steps:
+        for step in steps:
+            yield (evidence := step)
+    if options.shard is None or options.shard[0] == 1:
+        evidence = validated(evidence, checkout, options)
+    # One shard cannot tell what the others measured.
+    yield evidence if options.shard else with_unmeasured_files(evidence, checkout)
 
 
 def explain_crash(error: Exception) -> UnmeasurableError:

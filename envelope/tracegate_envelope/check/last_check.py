@@ -48,15 +48,23 @@ def explain(path: Path, name: str, options: Options) -> Explanation:
         repository, report.change.folder, case.base_name, base, policy, WorkTree(repository), base.commit
     )
     notes = [EDITED] if checkout.change.digest != report.change.digest else []
-    if mutant and mutant.status is Status.SURVIVED and not (mutant.witness and mutant.witness.test):
-        from tracegate_validation.witness.on_request import searched_further
-
-        try:
-            searched = searched_further(mutant, checkout, options)
-            mutant, notes = searched or mutant, notes if searched else [STALE]
-        except UnmeasurableError as error:
-            notes.append(f"No search was made. {error.reason} {error.remedy}")
+    if mutant and mutant.status is Status.SURVIVED:
+        mutant, notes = _with_best_witness(mutant, notes, checkout, options)
     return Explanation(case=report.case, finding=finding, mutant=mutant, notes=tuple(notes))
+
+
+def _with_best_witness(
+    survivor: Mutant, notes: list[str], checkout: Checkout, options: Options
+) -> tuple[Mutant, list[str]]:
+    if survivor.witness and survivor.witness.test:
+        return survivor, notes
+    from tracegate_validation.witness.on_request import searched_further
+
+    try:
+        searched = searched_further(survivor, checkout, options)
+    except UnmeasurableError as error:
+        return survivor, [*notes, f"No search was made. {error.reason} {error.remedy}"]
+    return (searched, notes) if searched else (survivor, [STALE])
 
 
 def _last_case(repository: Repository) -> Case:

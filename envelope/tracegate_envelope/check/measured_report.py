@@ -1,6 +1,6 @@
 """Takes over a report from the CI job that ran the tests, once it has been checked against this job's checkout."""
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from pathlib import Path
 
 from tracegate_contracts.change import Change, ChangedFile, Kind
@@ -39,36 +39,44 @@ def _read(file: Path) -> Report:
 
 
 def _checked(report: Report, checkout: Checkout) -> Report:
-    policy, stated = checkout.policy, report.change
-    if report.policy_version != policy.version and not stated.known and report.findings:
+    _check_policy(report, checkout)
+    if why := inconsistency(report, checkout):
+        raise _unusable("The report does not add up.", f"{why.capitalize()}.")
+    if report.change.known or report.verdict is Verdict.PASS:
+        _check_files(report, checkout)
+    fresh, mode = _judged_again(report, checkout), checkout.policy.mode
+    supplied = (SUPPLIED[name].format("FILE") for name in report.supplied if name in SUPPLIED)
+    kept = {"decision": fresh.decision, "mode": mode, "authority": None, "notes": (*supplied, *fresh.notes)}
+    return report.model_copy(update=kept)
+
+
+def _check_policy(report: Report, checkout: Checkout) -> None:
+    if report.policy_version == checkout.policy.version:
+        return
+    if not report.change.known and report.findings:
         # That job never got as far as the policy.
         cause = report.findings[0]
         raise _unusable(f"In the job that measures the change: {cause.reason}", cause.evidence, cause.remedy)
-    if report.policy_version != policy.version:
-        raise _unusable("The report was made under another policy.", f"The one on {checkout.base_name} has changed.")
-    if why := inconsistency(report, checkout):
-        raise _unusable("The report does not add up.", f"{why.capitalize()}.")
-    if stated.known or report.verdict is Verdict.PASS:
-        _check_files(report, checkout)
-    fresh = _judged_again(report, checkout)
-    supplied = (SUPPLIED[name].format("FILE") for name in report.supplied if name in SUPPLIED)
-    kept = {"decision": fresh.decision, "mode": policy.mode, "authority": None, "notes": (*supplied, *fresh.notes)}
-    return report.model_copy(update=kept)
+    raise _unusable("The report was made under another policy.", f"The one on {checkout.base_name} has changed.")
 
 
 def _check_files(report: Report, checkout: Checkout) -> None:
     """Hold the report's files against what HEAD commits, which is what a reviewer sees and a merge takes."""
     head = CommitTree(checkout.repository, "HEAD").entries
-    committed = (file for file in checkout.change.files if file.before or file.path in head)
-    differing = {path for path, *_ in _versions(committed) ^ _versions(report.change.entries)}
-    differing |= {path for path, entry in head.items() if checkout.work.entries.get(path) != entry}
-    differing |= {file.path for file in report.change.entries if file.after and file.path not in head}
+    differing = {path for path, entry in head.items() if checkout.work.entries.get(path) != entry}
+    differing |= _misreported(report, checkout, head)
     if differing or not report.change.known or report.change.folder != checkout.folder:
         raise _unusable(
             "The report is not for the commit that is checked out.",
             "\n".join(["These differ:", *(sorted(differing)[:20] or ["the project's folder"])]),
             "If installing the project writes those files, have git ignore them. " + RUN_AGAIN,
         )
+
+
+def _misreported(report: Report, checkout: Checkout, head: Container[str]) -> set[str]:
+    committed = (file for file in checkout.change.files if file.before or file.path in head)
+    differing = {path for path, *_ in _versions(committed) ^ _versions(report.change.entries)}
+    return differing | {file.path for file in report.change.entries if file.after and file.path not in head}
 
 
 def _versions(files: Iterable[ChangedFile]) -> set[tuple[str, object, object, bool]]:

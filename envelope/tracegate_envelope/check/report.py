@@ -102,13 +102,7 @@ def _validator(run: ValidatorRun) -> ValidatorSummary:
 
 
 def _notes(evidence: Evidence, judgment: Judgment, policy: Policy) -> Iterator[str]:
-    if evidence.reused:
-        yield "This result was reused from an earlier check of the same code. Pass --no-cache to run the tests again."
-    elif evidence.reused_mutants:
-        yield f"The suite ran again. Mutant results reused from the last check: {evidence.reused_mutants}."
-    for test in evidence.suite.failures if evidence.suite else ():
-        if test.is_unrelated_chance:
-            yield f"{test.id} is flaky: it failed, and passed when the suite ran again. It runs no changed code."
+    yield from _notes_on_the_run(evidence)
     if evidence.change.empty:
         yield "The change is empty: the work tree is the same as the base. If the work is committed, pass --base REF."
     if old := sum(finding.old_debt for finding in judgment.findings):
@@ -118,3 +112,13 @@ def _notes(evidence: Evidence, judgment: Judgment, policy: Policy) -> Iterator[s
         )
     if policy.mode != "auto":
         yield f'The policy says mode = "{policy.mode}": this result neither blocks nor authorises anything.'
+
+
+def _notes_on_the_run(evidence: Evidence) -> Iterator[str]:
+    if evidence.reused:
+        yield "This result was reused from an earlier check of the same code. Pass --no-cache to run the tests again."
+    elif evidence.reused_mutants:
+        yield f"The suite ran again. Mutant results reused from the last check: {evidence.reused_mutants}."
+    for test in evidence.suite.failures if evidence.suite else ():
+        if test.is_unrelated_chance:
+            yield f"{test.id} is flaky: it failed, and passed when the suite ran again. It runs no changed code."

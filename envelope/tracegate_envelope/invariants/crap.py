@@ -50,8 +50,9 @@ def _is_within_allowance(symbol: Symbol, coverage: Coverage, policy: Policy) -> 
 
 
 def _change_is_tested(symbol: Symbol, coverage: Coverage, has_survivors: bool) -> bool:
+    assert symbol.base_complexity is not None
     changed = coverage.on(symbol.changed_lines)
-    has_grown = symbol.complexity > (symbol.base_complexity or 0)
+    has_grown = symbol.complexity > symbol.base_complexity
     return not changed.missing_statements and not (has_grown and (changed.missing_branches or has_survivors))
 
 

@@ -61,9 +61,13 @@ def _with_owners(
 ) -> list[tuple[GivenReview, Fault | None]]:
     """Count the approvals of those who own only some of the files once every file has its quorum."""
     unowned = [given.forge.unowned for given in _faultless(weighed) if given.forge and given.review.outcome.permits]
-    short = sorted(path for path in set().union(*unowned) if sum(path not in paths for paths in unowned) < quorum)
-    waits = Fault("other-owner", f"{short[0]} still needs the approval of an owner") if short else None
+    waits = _awaited_owner(unowned, quorum)
     return [(given, fault or (waits if given.forge and given.forge.unowned else None)) for given, fault in weighed]
+
+
+def _awaited_owner(unowned: Sequence[frozenset[str]], quorum: int) -> Fault | None:
+    short = [path for path in set().union(*unowned) if sum(path not in paths for paths in unowned) < quorum]
+    return Fault("other-owner", f"{min(short)} still needs the approval of an owner") if short else None
 
 
 def from_record(record: Record) -> GivenReview:

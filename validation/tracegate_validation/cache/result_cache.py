@@ -91,8 +91,7 @@ class ResultCache:
             return
         variables = None if run.usage.variables is None else sorted(run.usage.variables)
         conditions = {
-            # Reused results are as old as the check that found them.
-            "time": self._last["time"] if run.reused and self._last else time.time(),
+            "time": self._found_at(run),
             "stamps": stamps,
             "variables": variables,
             "environment": environment_digest(variables),
@@ -104,18 +103,18 @@ class ResultCache:
         self._write(self._last_name, conditions | self._mutants(evidence, run) | {"read_files": read_files})
         trim(self._folder, MOST_FILES, MOST_BYTES)
 
+    def _found_at(self, run: PreviousRun) -> float:
+        """Reused results are as old as the check that found them."""
+        return float(self._last["time"]) if run.reused and self._last else time.time()
+
     def _mutants(self, evidence: Evidence, run: PreviousRun) -> dict[str, Any]:
-        killers: dict[str, dict[str, None]] = defaultdict(dict)
-        for mutant in evidence.mutants:
-            if mutant.status is Status.KILLED and mutant.killed_by:
-                killers[mutant.symbol][mutant.killed_by] = None
         results = {name: each for name, each in run.results.items() if each.status in REUSABLE}
         if holds_secret({each.killed_by for each in results.values() if each.killed_by}):
             results = {}
         return {
             "setting": self._setting,
             "files": snapshot(self._checkout),
-            "killers": {symbol: list(tests) for symbol, tests in killers.items()},
+            "killers": _killers_by_symbol(evidence),
             "results": {name: (each.status, each.killed_by, each.note, each.crashed) for name, each in results.items()},
             "tests": [_hashed(test) for test in run.passed],
         }
@@ -147,3 +146,11 @@ class ResultCache:
 def _hashed(test: str) -> str:
     """A test's parameters may be long, or secret."""
     return hashlib.blake2s(test.encode(errors="surrogatepass"), digest_size=8).hexdigest()
+
+
+def _killers_by_symbol(evidence: Evidence) -> dict[str, list[str]]:
+    killers: dict[str, dict[str, None]] = defaultdict(dict)
+    for mutant in evidence.mutants:
+        if mutant.status is Status.KILLED and mutant.killed_by:
+            killers[mutant.symbol][mutant.killed_by] = None
+    return {symbol: list(tests) for symbol, tests in killers.items()}

@@ -115,10 +115,13 @@ class FileUse:
         others = {path for path in self._python.keys() - product if not self._by_name.is_excluded_by_policy(path)}
         importers = [path for path in product if not TOOLING.fullmatch(self._inner(path))]
         found = self._reached(self._that_may_import(importers, others), others)
-        # A framework loads the other modules of an application's package by their names.
-        packages = tuple(path.removesuffix("__init__.py") for path in found if self._is_excluded_package(path))
-        whole = {path for path in others if path.startswith(packages) and self._is_code_unless_excluded(path)}
+        whole = self._in_packages_of(found, others)
         return found | whole | self._reached(whole - found, others)
+
+    def _in_packages_of(self, imported: set[str], others: set[str]) -> set[str]:
+        """A framework loads the other modules of an application's package by their names."""
+        packages = tuple(path.removesuffix("__init__.py") for path in imported if self._is_excluded_package(path))
+        return {path for path in others if path.startswith(packages) and self._is_code_unless_excluded(path)}
 
     def _is_excluded_package(self, path: str) -> bool:
         return self._python[path] is Kind.EXCLUDED and self._inner(path).partition("/")[2] == "__init__.py"
@@ -132,12 +135,15 @@ class FileUse:
 
     def _that_may_import(self, importers: Iterable[str], targets: Collection[str]) -> list[str]:
         """Return the importers whose imports spell a name that leads to the targets, and to no other Python file."""
+        names = self._names_only_of(targets)
+        spelt = {path: b" ".join(IMPORT_TEXT.findall(self._read(path))) for path in importers if names}
+        return [path for path, text in spelt.items() if names.intersection(re.findall(r"\w+", text.decode("latin-1")))]
+
+    def _names_only_of(self, targets: Collection[str]) -> set[str]:
         shared = {place for path in self._python.keys() - targets for place in upwards(path.removesuffix(".py"))}
         places = {place for path in targets for place in upwards(path.removesuffix(".py"))} - shared
         homes = shared.union(self._modules.roots)
-        names = {posixpath.basename(place) for place in places if posixpath.dirname(place) in homes}
-        spelt = {path: b" ".join(IMPORT_TEXT.findall(self._read(path))) for path in importers if names}
-        return [path for path, text in spelt.items() if names.intersection(re.findall(r"\w+", text.decode("latin-1")))]
+        return {posixpath.basename(place) for place in places if posixpath.dirname(place) in homes}
 
     def _reached(self, importers: Iterable[str], targets: Collection[str]) -> set[str]:
         """Return the targets that the importers load, directly or through other targets."""

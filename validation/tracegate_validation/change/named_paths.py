@@ -3,7 +3,7 @@
 import ast
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
@@ -47,10 +47,13 @@ def named_paths(tree: ast.Module) -> Iterator[NamedPath]:
         if literals and (pattern := _pattern(pieces)):
             yield NamedPath(pattern, literals[0].lineno)
         if literals:
-            pending += (piece for piece in pieces if piece not in literals)
-            pending += [node.func] if isinstance(node, ast.Call) else []
+            pending += _computed_parts(node, pieces)
         elif not isinstance(node, ast.JoinedStr):
             pending += ast.iter_child_nodes(node)
+
+
+def _computed_parts(path: ast.AST, pieces: Sequence[ast.expr]) -> list[ast.expr]:
+    return [piece for piece in pieces if _text(piece) is None] + ([path.func] if isinstance(path, ast.Call) else [])
 
 
 def _matches(names: list[str], patterns: list[str]) -> bool:

@@ -25,14 +25,16 @@ def with_unmeasured_files(evidence: Evidence, checkout: Checkout) -> Evidence:
 
 
 def _unmeasured(evidence: Evidence, checkout: Checkout) -> Iterator[UnmeasuredFile]:
-    files = evidence.change.files
-    answered = {run.name for run in evidence.validators if run.answer}
-    validators = (each for each in checkout.policy.validators if each.name in answered)
-    judged = {path for validator in validators for path in matching(validator.paths, files, checkout.folder)}
-    judged.update(edit.path for edit in evidence.harness_edits or () if edit.path)
-    for file in files:
+    judged = _validated(evidence, checkout) | {edit.path for edit in evidence.harness_edits or () if edit.path}
+    for file in evidence.change.files:
         if file.path not in judged and (reason := _reason(file, evidence, checkout)):
             yield UnmeasuredFile(path=file.path, reason=reason)
+
+
+def _validated(evidence: Evidence, checkout: Checkout) -> set[str]:
+    answered = {run.name for run in evidence.validators if run.answer}
+    validators = (each for each in checkout.policy.validators if each.name in answered)
+    return {path for each in validators for path in matching(each.paths, evidence.change.files, checkout.folder)}
 
 
 def _reason(file: ChangedFile, evidence: Evidence, checkout: Checkout) -> str | None:
@@ -43,9 +45,12 @@ def _reason(file: ChangedFile, evidence: Evidence, checkout: Checkout) -> str | 
     if evidence.symbols is None:
         return "The check did not get as far as measuring it."
     if file.kind is Kind.PRODUCT:
-        unread = any(gap.path == file.path and gap.code in UNREAD for gap in evidence.gaps)
-        return "It could not be read as Python code." if unread else None
+        return "It could not be read as Python code." if _is_unread(file, evidence) else None
     return None if file.kind is Kind.TEST else _reason_for_other(file, evidence, checkout)
+
+
+def _is_unread(file: ChangedFile, evidence: Evidence) -> bool:
+    return any(gap.path == file.path and gap.code in UNREAD for gap in evidence.gaps)
 
 
 def _reason_for_other(file: ChangedFile, evidence: Evidence, checkout: Checkout) -> str | None:

@@ -56,8 +56,8 @@ class CoverageMeter:
     def traced(self, arcs: Collection[Arc], paths: Sequence[str]) -> Figures:
         """Return the figures for a trace. `paths` are the files that the arcs' indexes stand for."""
         executed = {
-            path: self._analyses[path].executed((start, end) for index, start, end in arcs if index == own and start)
-            for own, path in enumerate(paths)
+            path: self._analyses[path].executed(_arcs_of(index, arcs))
+            for index, path in enumerate(paths)
             if path in self._analyses
         }
         leave_coverage(self._checkout, as_report({path: (self._analyses[path], executed[path]) for path in executed}))
@@ -92,3 +92,7 @@ class CoverageMeter:
         if None in found.values():
             raise report.fault("no-branches", "has no branch coverage", f"{path} has branches, and they count.")
         return found
+
+
+def _arcs_of(file: int, arcs: Collection[Arc]) -> list[tuple[int, int]]:
+    return [(start, end) for index, start, end in arcs if index == file and start]

@@ -135,26 +135,23 @@ class CleanRunner:
                     modes.pop(StartMode.BEFORE_IMPORT, None)
                 self._coverage.add_import(arcs_in([*event.arcs, *in_children]))
                 if serves and event.fork_obstacle is None:
-                    used = _real(event.used_files) | self._noted_files(notes.LOADED)
-                    foreign = frozenset(self.launcher.targets[index].path for index in event.foreign)
-                    modes[StartMode.AFTER_COLLECTION] = StartState(self._coverage.at_import, used, foreign)
+                    modes[StartMode.AFTER_COLLECTION] = self._state_after(event)
                 seconds = time.monotonic() - self._started
                 return Collection([*map(NodeId, event.tests)], seconds, modes, event.fork_obstacle, event.workers)
         job.let_finish(1)
         job.kill()
         raise problems.did_not_start(self.launcher.python, job.log(), job.process.poll() if job.process else None)
 
+    def _state_after(self, collected: messages.Collected) -> StartState:
+        used = _real(collected.used_files) | self._noted_files(notes.LOADED)
+        foreign = frozenset(self.launcher.targets[index].path for index in collected.foreign)
+        return StartState(self._coverage.at_import, used, foreign)
+
     def _run_suite(self, collection: Collection | None) -> Baseline:
         sandboxes = self._prepared_sandboxes()
         mode = min(collection.modes) if collection else StartMode.FRESH
-        is_apart = sandboxes.level == PRIVATE and not any(map(_has_touched, self._jobs))
         processes = min(collection.workers or self._cores, self._cores) if collection else 1
-        if processes > 1 and is_apart and mode.is_collected:
-            self._start_side_by_side(sandboxes, processes)
-        else:
-            waits = mode is not StartMode.FRESH and not is_apart
-            job = self.launcher.job(sandbox=sandboxes.clean, trace=True, plain=self._plain, waits=waits)
-            self._runners.append(self.launcher.start(mode, job, Selection()))
+        self._start_runners(sandboxes, mode, processes)
         if collection is None or not mode.is_collected:
             own = self._collected(self._runners[0], serves=False)
             collection = replace(collection, tests=own.tests) if collection else own
@@ -167,6 +164,15 @@ class CleanRunner:
         # Mutants start from what a first run finds. Only Landlock needs the folders, to allow writes in them.
         self._runners[0].remove_leftovers(keep_folders=sandboxes.level == CONFINED)
         return replace(self.baseline, sandboxes=replace(sandboxes, footprint=footprint), usage=self._usage(finished))
+
+    def _start_runners(self, sandboxes: Sandboxes, mode: StartMode, processes: int) -> None:
+        is_apart = sandboxes.level == PRIVATE and not any(map(_has_touched, self._jobs))
+        if processes > 1 and is_apart and mode.is_collected:
+            self._start_side_by_side(sandboxes, processes)
+        else:
+            waits = mode is not StartMode.FRESH and not is_apart
+            job = self.launcher.job(sandbox=sandboxes.clean, trace=True, plain=self._plain, waits=waits)
+            self._runners.append(self.launcher.start(mode, job, Selection()))
 
     def _start_side_by_side(self, sandboxes: Sandboxes, processes: int) -> None:
         """Use several cores, as the project does. Each job has its own files and ports, and so can reach no server."""
@@ -229,14 +235,14 @@ class CleanRunner:
     def _usage(self, finished: Sequence[messages.Finished]) -> Usage:
         programs = filter(None, (shutil.which(program) for program, _ in self._noted(notes.PROGRAM)))
         in_children = [path for [path] in self._noted(notes.READ)]
-        variables = frozenset(name for each in finished for name in each.variables)
+        variables = frozenset().union(*(each.variables for each in finished))
         return Usage(
             peak_bytes=max(each.peak_bytes for each in finished),
             loaded=self._noted_files(notes.LOADED),
             inspected=self._noted_files(notes.INSPECTED),
-            modules=frozenset(os.path.abspath(file) for each in finished for file in each.modules),
+            modules=frozenset().union(*(map(os.path.abspath, each.modules) for each in finished)),
             namesakes=dict(map(tuple, self._noted(notes.NAMESAKE))),
-            reads=frozenset({*(path for each in finished for path in each.reads), *in_children, *programs}),
+            reads=frozenset(in_children).union(programs, *(each.reads for each in finished)),
             variables=None if in_children or self._noted(notes.PROGRAM) else variables,
         )
 

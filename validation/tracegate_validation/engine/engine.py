@@ -92,25 +92,32 @@ class Engine:
 
     def run_suite(self) -> CleanRun:
         """Wait for the suite."""
+        self._end_early_work()
+        clean = self._suite.confirmed(self._base_files)
+        if (baseline := clean.baseline) is None or baseline.usage is None or clean.problem:
+            return clean
+        self._go_by(baseline)
+        unloaded = [path for path in self.paths if self.launcher.real_path(path) not in baseline.usage.loaded]
+        problem = problems.other_copy(self.launcher.repository, unloaded, baseline.usage.namesakes)
+        if not (problem or clean.blames_author):
+            self.scheduler.begin(self._sure_searches)
+        return replace(clean, problem=problem)
+
+    def _end_early_work(self) -> None:
+        """Wait for the first run of the suite, and stop what was started beside it."""
         if self._early:
             self._early.result()
         first = self._suite.first.result()
         if self._scheduler:
             is_plain_sailing = not (first.failures or first.problem) and self.sandboxes.level == PRIVATE
             self._scheduler.end_early(wholly=not is_plain_sailing)
-        clean = self._suite.confirmed(self._base_files)
-        if (baseline := clean.baseline) is None or baseline.usage is None or clean.problem:
-            return clean
+
+    def _go_by(self, baseline: Baseline) -> None:
         if self._scheduler is None or self.baseline.coverage is not baseline.coverage:
             self._schedule(baseline)
         self.scheduler.go_by(baseline, [*self._searches, *self._patch_searches.values()])
         self._previous.usage = baseline.usage
         self._previous.passed = [test for test, each in baseline.coverage.records.items() if each.outcome == "passed"]
-        unloaded = [path for path in self.paths if self.launcher.real_path(path) not in baseline.usage.loaded]
-        problem = problems.other_copy(self.launcher.repository, unloaded, baseline.usage.namesakes)
-        if not (problem or clean.blames_author):
-            self.scheduler.begin(self._sure_searches)
-        return replace(clean, problem=problem)
 
     @property
     def _sure_searches(self) -> list[MutantSearch]:
@@ -182,22 +189,22 @@ class Engine:
 
     def ran_unseen(self, symbols: Sequence[ChangedSymbol]) -> dict[ChangedSymbol, UnmeasurableError]:
         """Find the functions that the tests run although no trace shows it, as when a library compiles them."""
-        baseline = self.baseline
-        assert baseline.usage is not None
-        suspects = [
-            symbol
-            for symbol in symbols
-            if symbol.definition
-            and not self.tests_running(symbol)
-            and reach.entry_of(symbol.definition, self._indexes) not in baseline.coverage.at_import
-            and (baseline.sandboxes.footprint.programs or self._real_path(symbol) in baseline.usage.inspected)
-        ]
+        suspects = list(filter(self._may_run_unseen, symbols))
         # One run clears them all, as it nearly always does.
         if not suspects or (len(suspects) > 1 and not self._trips(suspects)):
             return {}
         tripped = {symbol: self._trips([symbol]) for symbol in suspects}
         self._unseen = {each: problems.ran_unseen(each.id, kill.killed_by) for each, kill in tripped.items() if kill}
         return self._unseen
+
+    def _may_run_unseen(self, symbol: ChangedSymbol) -> bool:
+        baseline = self.baseline
+        assert baseline.usage is not None
+        if not symbol.definition or self.tests_running(symbol):
+            return False
+        if reach.entry_of(symbol.definition, self._indexes) in baseline.coverage.at_import:
+            return False
+        return bool(baseline.sandboxes.footprint.programs) or self._real_path(symbol) in baseline.usage.inspected
 
     def _real_path(self, symbol: ChangedSymbol) -> str:
         return self.launcher.real_path(symbol.source.path)

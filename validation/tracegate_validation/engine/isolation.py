@@ -128,16 +128,21 @@ def _overlaid(launcher: Launcher, git_dir: Path) -> list[str]:
     """The folders that tests commonly write to, outermost first. All else is read-only in a view."""
     usual = (os.path.expanduser("~"), tempfile.gettempdir(), "/tmp", "/var/tmp", launcher.scratch.folder, git_dir)
     mounts = _mount_points()
-    chosen: list[str] = []
-    for folder in sorted({os.path.realpath(each) for each in usual if os.path.isdir(each)}):
-        # An overlay would hide what is mounted beneath it.
-        if folder != "/" and not _within(folder, chosen) and not _holds_any(folder, mounts):
-            chosen.append(folder)
+    chosen = _outermost({os.path.realpath(each) for each in usual if os.path.isdir(each)}, mounts)
     # These get one each: a write through an overlay further out fails if a folder on the way is another user's.
     own = [
         folder for folder in map(str, (launcher.repository, launcher.scratch.folder)) if not _holds_any(folder, mounts)
     ]
     return sorted({*(folder for folder in chosen if not _within(folder, own)), *own})
+
+
+def _outermost(folders: set[str], mounts: list[str]) -> list[str]:
+    chosen: list[str] = []
+    for folder in sorted(folders):
+        # An overlay would hide what is mounted beneath it.
+        if folder != "/" and not _within(folder, chosen) and not _holds_any(folder, mounts):
+            chosen.append(folder)
+    return chosen
 
 
 def _mount_points() -> list[str]:

@@ -154,10 +154,16 @@ class MutantRunner:
             self._sound = set()
         if result.end not in FAILURES:
             return self._without_failure(result)
-        if kill := self._kill_by_culprit_alone(mutant, plan, result, alone):
-            return kill
+        if settled := self._kill_by_culprit_alone(mutant, plan, result, alone):
+            return settled
         if objection := (self._shared_control if result.shared else self._control)(mutant, plan, result, alone):
             return objection
+        return self._detection(result, sound, usual)
+
+    def _detection(
+        self, result: JobResult, sound: set[NodeId | None], usual: dict[NodeId | None, float]
+    ) -> Attempt | None:
+        """Judge a failure that the control did not share. `sound` and `usual` are as they were before the run."""
         if result.shared and result.culprit not in sound and result.end is not End.CRASHED:
             # It may have tripped over what an earlier mutant left on the server, and cleared that away.
             return None
@@ -198,18 +204,24 @@ class MutantRunner:
             return None
         if symbols not in self._controls:
             self._controls[symbols] = control(mutant.symbols)
-        # Going on past the failure costs little, and spares the next mutants a control of their own.
-        goes_on = not failed.shared and self.start_outweighs(plan.mode, plan.selection.tests)
-        limit = len(plan.selection.tests or ()) if goes_on else len(tests)
+        limit = self._control_length(plan, failed, len(tests))
         result = self._run(self._controls[symbols], plan, alone, patient=True, limit=limit)
         passed = tuple(result.passed)
         if result.end in {End.PASSED, End.BYPASSED} or (tests and _starts_one_of([passed], tests)):
             earlier.append(passed)
             self._learn(result)
             return None
-        if result.end in FAILURES:
-            return Attempt(RunResult.CONTROL_FAILED, result.culprit, result.detail)
-        return self._without_failure(JobResult(result.end, culprit=result.culprit, detail=result.detail))
+        return self._objection(result)
+
+    def _control_length(self, plan: RunPlan, failed: JobResult, least: int) -> int:
+        """Going on past the failure can cost little, and spares the next mutants a control of their own."""
+        goes_on = not failed.shared and self.start_outweighs(plan.mode, plan.selection.tests)
+        return len(plan.selection.tests or ()) if goes_on else least
+
+    def _objection(self, control: JobResult) -> Attempt | None:
+        if control.end in FAILURES:
+            return Attempt(RunResult.CONTROL_FAILED, control.culprit, control.detail)
+        return self._without_failure(JobResult(control.end, culprit=control.culprit, detail=control.detail))
 
     def _learn(self, result: JobResult) -> None:
         timings: list[tuple[NodeId | None, float]] = [(None, result.start_seconds), *result.passed.items()]

@@ -176,12 +176,14 @@ class MutantSearch:
         killer = NodeId(result.killed_by)
         if killer in self._baseline.left_out or killer not in self._coverage.records:
             return None
-        if self.early_result is None:
-            runs_it = self._is_shared() or killer in self._covering()
-            self.is_reused = (
-                runs_it and self._is_unchanged(killer) and self._coverage.records[killer].outcome == "passed"
-            )
-        return result if self.early_result or self.is_reused else None
+        if self.early_result:
+            return result
+        self.is_reused = self._is_as_before(killer)
+        return result if self.is_reused else None
+
+    def _is_as_before(self, killer: NodeId) -> bool:
+        runs_it = self._is_shared() or killer in self._covering()
+        return runs_it and self._is_unchanged(killer) and self._coverage.records[killer].outcome == "passed"
 
     def _is_unchanged(self, test: NodeId) -> bool:
         return self.earlier is not None and self.earlier.is_unchanged(test)
@@ -246,12 +248,7 @@ class MutantSearch:
         return next(filter(None, map(self._meet, batches)), None)
 
     def _meet(self, tests: Sequence[NodeId]) -> MutantResult | None:
-        tests = [test for test in tests if test not in self._baseline.left_out]
-        if self._survived_before:
-            tests = list(filterfalse(self._is_unchanged, tests))
-        if self.runner.start_outweighs(self._modes[0], tests):
-            # In the same order for every mutant, one control serves them all.
-            tests = self._coverage.in_suite_order(tests)
+        tests = self._worth_meeting(tests)
         for _ in range(MOST_SET_ASIDE):
             waiting = [test for test in tests if test not in self._passed and test not in self.history.need_the_suite]
             mode = self._modes[0]
@@ -262,6 +259,13 @@ class MutantSearch:
                 return self._result(attempt)
         self._incomplete = True
         return None
+
+    def _worth_meeting(self, tests: Sequence[NodeId]) -> Sequence[NodeId]:
+        tests = [test for test in tests if test not in self._baseline.left_out]
+        if self._survived_before:
+            tests = list(filterfalse(self._is_unchanged, tests))
+        # In the same order for every mutant, one control serves them all.
+        return self._coverage.in_suite_order(tests) if self.runner.start_outweighs(self._modes[0], tests) else tests
 
     def _set_aside(self, attempt: Attempt, mode: StartMode) -> bool:
         """Give up the test or the mode that kept an attempt from telling. Returns whether to try again."""
@@ -309,7 +313,7 @@ class MutantSearch:
             if result or not self._incomplete:
                 return result
         *quicker, _ = self._modes
-        for mode in (mode for mode in quicker if mode not in self.history.unfit):
+        for mode in filterfalse(self.history.unfit.__contains__, quicker):
             attempt = self._attempt(mode, Selection(left_out=self._baseline.left_out))
             if attempt.result not in {RunResult.CONTROL_FAILED, RunResult.UNFIT}:
                 return self._result(attempt)

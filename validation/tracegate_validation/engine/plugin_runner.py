@@ -9,6 +9,7 @@ from pathlib import Path
 from tracegate_validation.engine.exclusive_lock import ExclusiveLock
 from tracegate_validation.engine.isolation import Sandboxes
 from tracegate_validation.engine.launcher import Launcher, Selection, StartMode
+from tracegate_validation.engine.running_job import RunningJob
 from tracegate_validation.engine.runs import NodeId
 from tracegate_validation.probe import messages, notes
 from tracegate_validation.probe.job import PRIVATE
@@ -36,10 +37,7 @@ class PluginRunner:
         Path(job.folder, "request").write_bytes(request)
         turn = nullcontext() if self.sandboxes.level == PRIVATE and not alone else self.turns.take(alone)
         with turn, closing(self.launcher.start(self.mode, job, Selection([*map(NodeId, tests)]))) as running:
-            deadline = time.monotonic() + seconds
-            for event in running.events():
-                if isinstance(event, messages.Finished) or time.monotonic() > deadline:
-                    break
+            _wait_for(running, seconds)
             if alone and running.finished and running.process:
                 running.let_finish()
             running.kill()
@@ -48,3 +46,10 @@ class PluginRunner:
             with suppress(OSError):
                 return Path(job.folder, "answer").read_bytes()
         return b""
+
+
+def _wait_for(running: RunningJob, seconds: float) -> None:
+    deadline = time.monotonic() + seconds
+    for event in running.events():
+        if isinstance(event, messages.Finished) or time.monotonic() > deadline:
+            break

@@ -135,16 +135,29 @@ def _work_early(
         if searches and scout.has_edited_tests and is_worth_it():
             scout.look(is_worth_it)
     while searches := [search for search in searches if search.can_start_early]:
-        with ExitStack() as turn:
-            with busy:
-                if not is_worth_it():
-                    return
-                worked = [search.try_early() for search in searches if is_worth_it()]
-                if any(worked) or scout.look(is_worth_it):
-                    continue
-                facing = next((search for search in searches if search.can_face_the_suite_early), None)
-                turn.enter_context(facing.turn if facing else nullcontext())
-            if facing:
-                facing.face_the_suite_early()
-            else:
-                time.sleep(IDLE_SECONDS)
+        if not _take_early_turn(searches, scout, is_worth_it, busy):
+            return
+
+
+def _take_early_turn(
+    searches: Sequence[MutantSearch], scout: Scout, is_worth_it: Callable[[], bool], busy: threading.Lock
+) -> bool:
+    """Do some work beside the clean run, or wait a moment for some. Tell whether to go on."""
+    with ExitStack() as turn:
+        with busy:
+            if not is_worth_it():
+                return False
+            if _tried_early(searches, is_worth_it) or scout.look(is_worth_it):
+                return True
+            facing = next((search for search in searches if search.can_face_the_suite_early), None)
+            turn.enter_context(facing.turn if facing else nullcontext())
+        if facing:
+            facing.face_the_suite_early()
+        else:
+            time.sleep(IDLE_SECONDS)
+    return True
+
+
+def _tried_early(searches: Sequence[MutantSearch], is_worth_it: Callable[[], bool]) -> bool:
+    """Give every search its turn, and tell whether any had work to do."""
+    return sum(search.try_early() for search in searches if is_worth_it()) > 0

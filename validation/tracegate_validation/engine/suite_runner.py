@@ -57,13 +57,13 @@ class SuiteRunner:
     def confirmed(self, base_files: BaseFiles) -> CleanRun:
         """The clean run, with each failure marked by its cause. `base_files` gives the base's side of the change."""
         clean = self.first.result()
-        if self.runner.processes > 1 and clean.problem and clean.problem.code in DOUBTFUL:
+        if self.runner.processes > 1 and _is_doubtful(clean):
             # The tests may need a server, or each other.
             clean = self._run_again(plain=False)
         if clean.failures:
             self._progress("Confirming the failures", 0, 0)
             clean = self._explained(clean, base_files)
-        elif clean.problem and clean.problem.code in DOUBTFUL:
+        elif _is_doubtful(clean):
             clean = self._plainer(clean, ())
             clean = self._explained(clean, base_files) if clean.failures else clean
         left_out = frozenset(NodeId(test.id) for test in clean.failures)
@@ -85,7 +85,10 @@ class SuiteRunner:
         clean = _marked(clean, on_base, suspects)
         if not suspects or not on_base.issuperset(repeated):
             return clean
-        # They pass on their own, so it was chance, the order of the tests, or the gate.
+        return self._after_second_run(clean, base_files, suspects)
+
+    def _after_second_run(self, clean: CleanRun, base_files: BaseFiles, suspects: set[str]) -> CleanRun:
+        """The suspects pass on their own, so it was chance, the order of the tests, or the gate."""
         was_spread, second = self.runner.processes > 1, self._run_again(plain=False)
         stubborn = suspects & {test.id for test in second.failures}
         if not stubborn:
@@ -129,8 +132,7 @@ class SuiteRunner:
         return rerun
 
     def _failing_on_base(self, clean: CleanRun, base_files: BaseFiles, tests: Collection[str], whole: bool) -> set[str]:
-        files = base_files() if tests else {}
-        old = [test for test in tests if files.get(NodeId(test).file, b"") is not None]
+        old = _on_base(tests, files := base_files()) if tests else []
         if not old or clean.baseline is None:
             return set()
         rerunner = JobRerunner(self._launcher, clean.baseline.sandboxes, ExclusiveLock(), self._timeout)
@@ -156,3 +158,11 @@ def _after_chance(first: CleanRun, second: CleanRun) -> CleanRun:
     """The second run, with the failures of both. What failed only in the second had passed in the first."""
     new = (test.model_copy(update={"passed_again": True}) for test in second.failures)
     return replace(second, failures=tuple({test.id: test for test in (*new, *first.failures)}.values()))
+
+
+def _is_doubtful(clean: CleanRun) -> bool:
+    return clean.problem is not None and clean.problem.code in DOUBTFUL
+
+
+def _on_base(tests: Collection[str], base_files: Mapping[str, bytes | None]) -> list[str]:
+    return [test for test in tests if base_files.get(NodeId(test).file, b"") is not None]

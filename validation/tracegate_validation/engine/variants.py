@@ -44,19 +44,28 @@ def mutant(candidate: Candidate) -> Variant:
 
 def patched(files: Mapping[str, bytes | None], symbols: Sequence[ChangedSymbol]) -> Variant:
     """A variant with these files. It has swaps if they differ only within the bodies of some of `symbols`."""
-    functions = {symbol.definition.node: symbol for symbol in symbols if symbol.definition}
-    sources = {symbol.source.path: symbol.source for symbol in symbols}
     swaps: dict[ChangedSymbol, Swap] = {}
     for path, content in files.items():
-        new = _parsed(path, content) if path in sources else None
-        pairs = _Comparison(sources[path], new, functions).bodies(sources[path].tree, new.tree) if new else None
-        if new is None or pairs is None:
+        own = [symbol for symbol in symbols if symbol.source.path == path]
+        if (found := _swaps_for(own, content) if own else None) is None:
             return Variant(files, tuple(symbol for symbol in symbols if symbol.source.path in files))
-        for old_node, node in pairs:
-            symbol = functions[old_node]
-            assert symbol.definition is not None
-            swaps[symbol] = _swap(symbol.definition, "".join(new.lines[node.lineno - 1 : node.end_lineno]))
+        swaps |= found
     return Variant(files, tuple(swaps), tuple(swaps.values()))
+
+
+def _swaps_for(symbols: Sequence[ChangedSymbol], content: bytes | None) -> dict[ChangedSymbol, Swap] | None:
+    """Return the swaps that give the symbols' one file this content, or None if swaps cannot."""
+    old = symbols[0].source
+    functions = {symbol.definition.node: symbol for symbol in symbols if symbol.definition}
+    new = _parsed(old.path, content)
+    if new is None or (pairs := _Comparison(old, new, functions).bodies(old.tree, new.tree)) is None:
+        return None
+    swaps = {}
+    for old_node, node in pairs:
+        symbol = functions[old_node]
+        assert symbol.definition is not None
+        swaps[symbol] = _swap(symbol.definition, "".join(new.lines[node.lineno - 1 : node.end_lineno]))
+    return swaps
 
 
 def _parsed(path: str, content: bytes | None) -> Source | None:
@@ -74,13 +83,23 @@ class _Comparison:
 
     def bodies(self, old: object, new: object) -> list[tuple[Function, Function]] | None:
         """The innermost of `functions` whose bodies hold all differences, each with its new version, or else None."""
-        if isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
-            parts = [self.bodies(first, second) for first, second in zip(old, new, strict=True)]
-            return None if None in parts else [pair for part in parts for pair in part or ()]
-        if not isinstance(old, ast.AST) or type(old) is not type(new):
-            return [] if type(old) is type(new) and not isinstance(old, list) and old == new else None
-        if not (isinstance(old, Function) and isinstance(new, Function)):
+        if type(old) is not type(new):
+            return None
+        if isinstance(old, list) and isinstance(new, list):
+            return self._in_lists(old, new)
+        if isinstance(old, Function) and isinstance(new, Function):
+            return self._in_function(old, new)
+        if isinstance(old, ast.AST):
             return self.bodies(_fields(old), _fields(new))
+        return [] if old == new else None
+
+    def _in_lists(self, old: list[object], new: list[object]) -> list[tuple[Function, Function]] | None:
+        if len(old) != len(new):
+            return None
+        parts = [self.bodies(first, second) for first, second in zip(old, new, strict=True)]
+        return None if None in parts else [pair for part in parts for pair in part or ()]
+
+    def _in_function(self, old: Function, new: Function) -> list[tuple[Function, Function]] | None:
         if _lines(self.before, old) == _lines(self.after, new):
             return []
         inner = self.bodies(_fields(old), _fields(new))

@@ -77,15 +77,17 @@ class WarmUp:
             if isinstance(event, messages.Ended):
                 reached |= points(traces.of(event))
             elif isinstance(event, messages.Collected) and not event.fork_obstacle:
-                targets = self._launcher.targets
-                loaded = (targets[index].path for [index] in running.notes(notes.LOADED))
-                state = StartState(
-                    reached | points(arcs_in(event.arcs)),
-                    frozenset({*map(os.path.realpath, event.used_files), *loaded}),
-                    frozenset(targets[index].path for index in event.foreign),
-                )
-                return None if notes.REFUSED in running.kinds_noted() else state
+                return None if notes.REFUSED in running.kinds_noted() else self._state(running, event, reached)
         return None
+
+    def _state(self, running: RunningJob, collected: messages.Collected, reached: frozenset[Point]) -> StartState:
+        targets = self._launcher.targets
+        loaded = (targets[index].path for [index] in running.notes(notes.LOADED))
+        return StartState(
+            reached | points(arcs_in(collected.arcs)),
+            frozenset({*map(os.path.realpath, collected.used_files), *loaded}),
+            frozenset(targets[index].path for index in collected.foreign),
+        )
 
 
 def _payers(baseline: Baseline) -> list[NodeId]:

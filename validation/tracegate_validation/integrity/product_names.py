@@ -201,13 +201,13 @@ def _called_and_read(defined: Mapping[Place, ast.AST]) -> tuple[set[Place], set[
     """Split the definitions into functions, and properties, fields and constants. `self.x = ...` makes a field."""
     functions = {place: node for place, node in defined.items() if isinstance(node, Function)}
     called = {place for place, node in functions.items() if not any(map(_makes_property, node.decorator_list))}
-    stored = {
-        (path, owner, part.attr)
-        for (path, owner, _), node in functions.items()
-        for part in (ast.walk(node) if owner else ())
-        if isinstance(part, ast.Attribute) and isinstance(part.ctx, ast.Store)
-    }
+    stored = {(path, owner, name) for (path, owner, _), node in functions.items() if owner for name in _stored(node)}
     return called, (defined.keys() | stored) - called
+
+
+def _stored(method: Function) -> list[str]:
+    attributes = (part for part in ast.walk(method) if isinstance(part, ast.Attribute))
+    return [part.attr for part in attributes if isinstance(part.ctx, ast.Store)]
 
 
 def _makes_property(decorator: ast.expr) -> bool:

@@ -46,8 +46,10 @@ def signature_of(node: ast.AST, is_member: bool = False) -> Signature | None:
         positional = [parameter.arg for parameter in (*node.args.posonlyargs, *node.args.args)][takes_self:]
         keyword_only = tuple(parameter.arg for parameter in node.args.kwonlyargs)
         return Signature(tuple(positional), keyword_only, defaults(node.args), node.args.kwarg is not None)
-    if not isinstance(node, ast.ClassDef):
-        return None
+    return _of_class(node) if isinstance(node, ast.ClassDef) else None
+
+
+def _of_class(node: ast.ClassDef) -> Signature | None:
     if constructor := next((part for part in node.body if getattr(part, "name", "") == "__init__"), None):
         return signature_of(constructor, is_member=True)
     fields = {last_name(part.target): part.value for part in node.body if isinstance(part, ast.AnnAssign)}

@@ -99,12 +99,16 @@ def _optional(node: ast.AST) -> Iterable[str]:
         case ast.arguments():
             return defaults(node)
         case ast.ClassDef():
-            return (name for part in _fields(node) if part.value and is_default(part.value) for name in bound_by(part))
+            return _fields_with_defaults(node)
         case ast.Call() if last_name(node.func) in LOOKUPS_WITH_FALLBACK:
             return (string_of(arg, {}) for arg in node.args)
         case ast.Compare(ops=[ast.In() | ast.NotIn()]):
             return [string_of(node.left, {})]
     return ()
+
+
+def _fields_with_defaults(node: ast.ClassDef) -> Iterable[str]:
+    return (name for part in _fields(node) if part.value and is_default(part.value) for name in bound_by(part))
 
 
 def _fields(node: ast.ClassDef) -> list[ast.Assign | ast.AnnAssign]:

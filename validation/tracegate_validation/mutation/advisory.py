@@ -79,8 +79,7 @@ class AdvisoryClasses:
         scope, place = self.scopes.scope(statement), self.scopes.call_of(edit.subject)
         if isinstance(scope, Function):
             return place is not None and last_name(place[0].func) in MAKES_CLASS and edit.operator.startswith("string.")
-        is_member = any(last_name(each).endswith(("Enum", "Choices")) for each in getattr(scope, "bases", ()))
-        return edit.operator.startswith("string.") or (is_member and edit.operator == "assignment")
+        return edit.operator.startswith("string.") or (_is_enum(scope) and edit.operator == "assignment")
 
     def _alters_named_route(self, edit: Edit) -> bool:
         """Tell whether it is the path of a Django route. That survives only where the tests go by the route's name."""
@@ -146,13 +145,15 @@ class AdvisoryClasses:
             return any(
                 value is edit.subject and not self.scopes.reads(name) for name, value in defaults(signature).items()
             )
-        place = self.scopes.call_of(edit.subject)
+        return self._callee_ignores(edit.subject) and not self.effects.within(edit.subject)
+
+    def _callee_ignores(self, argument: ast.AST) -> bool:
+        place = self.scopes.call_of(argument)
         if not place or not (parameter := self.scopes.parameter(*place)) or self.scopes.reads(parameter):
             return False
         # An override or a decorator may read it.
         function = self.scopes.scope(parameter)
-        is_plain = isinstance(function, Function) and not function.decorator_list
-        return is_plain and isinstance(place[0].func, ast.Name) and not self.effects.within(edit.subject)
+        return isinstance(function, Function) and not function.decorator_list and isinstance(place[0].func, ast.Name)
 
     def _alters_wording(self, edit: Edit) -> bool:
         if edit.operator in TEXT_OPERATORS and is_string(edit.node) and self._is_shown(edit.node):
@@ -208,3 +209,7 @@ def _only_fetches(node: ast.AST) -> bool:
     if not isinstance(node, ast.Call) or ACTION.fullmatch(name := last_name(node.func)):
         return False
     return bool(GETTER.fullmatch(name)) or (isinstance(node.func, ast.Attribute) and not (node.args or node.keywords))
+
+
+def _is_enum(scope: ast.AST) -> bool:
+    return any(last_name(each).endswith(("Enum", "Choices")) for each in getattr(scope, "bases", ()))

@@ -88,12 +88,7 @@ class _Finder:
             return len(node.args) == 1 and (isinstance(node.args[0], ast.Name) or self._is_start(node.args[0]))
         if dotted.partition(".")[0] in sys.stdlib_module_names or (dotted and "." not in dotted):
             return False
-        if isinstance(node.func, ast.Attribute) and node.func.attr not in STARTING_METHODS:
-            return False
-        # A server's `run` is given its address, and a command its name.
-        is_configured = last_name(node.func) == "run" and isinstance(node.func, ast.Attribute)
-        values = [*node.args, *(each.value for each in node.keywords if each.arg not in {"prog", "prog_name"})]
-        return all(_is_plain(each) or (is_configured and isinstance(each, ast.Constant)) for each in values)
+        return _starts_plainly(node)
 
     def _is_stub(self, node: Clause) -> bool:
         if not isinstance(node, Function):
@@ -120,16 +115,14 @@ class _Finder:
 
     def _tests_before(self, node: ast.stmt) -> list[ast.AST] | None:
         """Return the conditions that must all fail for a statement to run, or None if it is not in last place."""
-        parent = self.scopes.parent[node]
-        if isinstance(parent, ast.match_case):
-            cases = vars(self.scopes.parent[parent])["cases"]
-            is_wildcard = isinstance(parent.pattern, ast.MatchAs) and not (parent.pattern.pattern or parent.guard)
-            return cases[:-1] if is_wildcard else None
-        if isinstance(parent, ast.If) and node in parent.orelse:
-            return list(self._chain_above(parent))
-        if isinstance(parent, Function) and node is parent.body[-1]:
-            earlier = [each for each in parent.body[:-1] if not is_prose(each) and not self._is_message(each)]
-            return list(_returning_tests(earlier)) if earlier else None
+        match parent := self.scopes.parent[node]:
+            case ast.match_case(pattern=ast.MatchAs(pattern=None), guard=None):
+                return list(vars(self.scopes.parent[parent])["cases"][:-1])
+            case ast.If(orelse=orelse) if node in orelse:
+                return list(self._chain_above(parent))
+            case ast.FunctionDef(body=[*before, last]) | ast.AsyncFunctionDef(body=[*before, last]) if node is last:
+                earlier = [each for each in before if not is_prose(each) and not self._is_message(each)]
+                return list(_returning_tests(earlier)) if earlier else None
         return None
 
     def _chain_above(self, node: ast.If) -> Iterator[ast.expr]:
@@ -140,15 +133,17 @@ class _Finder:
     def _is_import_fallback(self, node: Clause) -> bool:
         if isinstance(node, ast.ExceptHandler):  # the version of a package that is not installed
             return all([last_name(name) for name in targets(each)] == ["__version__"] for each in node.body)
-        if isinstance(node, ast.Try):
-            is_fallback = expects_import_error(node)
-            blocks = [node.body, node.orelse, node.finalbody, *(each.body for each in node.handlers)]
-        elif isinstance(node, ast.If):
-            is_fallback, blocks = is_platform_test(self.scopes, node.test), [node.body, node.orelse]
-        else:
-            return False
-        inside = [each for block in blocks for each in block]
-        return is_fallback and any(map(self._brings_name, inside)) and all(map(self._binds_name, inside))
+        inside = self._alternatives(node)
+        return any(map(self._brings_name, inside)) and all(map(self._binds_name, inside))
+
+    def _alternatives(self, node: Clause) -> list[ast.stmt]:
+        """Return the statements in a `try` that expects an import to fail, or in an `if` on the platform."""
+        if isinstance(node, ast.Try) and expects_import_error(node):
+            handling = (each for handler in node.handlers for each in handler.body)
+            return [*node.body, *node.orelse, *node.finalbody, *handling]
+        if isinstance(node, ast.If) and is_platform_test(self.scopes, node.test):
+            return [*node.body, *node.orelse]
+        return []
 
     def _refuses_platform(self, node: Clause) -> bool:
         """Tell whether it is a `raise` that stands alone behind a check of the platform or of what is installed."""
@@ -232,3 +227,12 @@ def _subject(test: ast.AST) -> str | None:
         case ast.Compare(left=left, ops=[ast.In()], comparators=[ast.Tuple() | ast.List() | ast.Set()]):
             return form(left)
     return None
+
+
+def _starts_plainly(call: ast.Call) -> bool:
+    method = call.func.attr if isinstance(call.func, ast.Attribute) else None
+    if method and method not in STARTING_METHODS:
+        return False
+    # A server's `run` is given its address, and a command its name.
+    values = [*call.args, *(each.value for each in call.keywords if each.arg not in {"prog", "prog_name"})]
+    return all(_is_plain(each) or (method == "run" and isinstance(each, ast.Constant)) for each in values)

@@ -52,11 +52,14 @@ class EditedParts:
                 edited.append(row)
             elif same.pop() and len(new) >= least:
                 self.old_rows.update(row)
-        # A dictionary's rows are paired by their keys. A list's have none, so they are paired in order.
+        self._compare_edited(base, [row for rows in unclaimed.values() for row in rows], edited)
+
+    def _compare_edited(self, base: Source, old: list[list[ast.expr]], new: list[list[ast.expr]]) -> None:
+        """A dictionary's rows are paired by their keys. A list's have none, so they are paired in order."""
         gone: defaultdict[str, list[ast.expr]] = defaultdict(list)
-        for *key, value in (row for rows in unclaimed.values() for row in rows):
+        for *key, value in old:
             gone[form(key)].append(value)
-        for *key, value in edited:
+        for *key, value in new:
             if earlier := gone[form(key)]:
                 self._compare(base, earlier.pop(0), value, TABLE_ROWS)
 
@@ -74,20 +77,24 @@ def _rows(table: ast.AST) -> list[list[ast.expr]]:
 
 def _counterparts(symbol: ChangedSymbol, base: Source) -> Iterator[tuple[CodeStatement, CodeStatement]]:
     """Pair each statement that is gone with the changed one of its shape that is most like it."""
+    by_shape = defaultdict(list)
+    for statement in symbol.changed:
+        by_shape[_shape(statement)].append(statement)
+    for gone in _gone(symbol, base):
+        if 0 < len(alike := by_shape[_shape(gone)]) <= MAX_ALIKE:
+            closest = max(alike, key=lambda each: SequenceMatcher(None, gone.form, each.form).quick_ratio())
+            alike.remove(closest)
+            yield gone, closest
+
+
+def _gone(symbol: ChangedSymbol, base: Source) -> list[CodeStatement]:
     if symbol.definition is None:
         old, new = statements(base.tree), statements(symbol.source.tree)
     else:
         earlier = symbol.before or symbol.origin
         old, new = earlier.body if earlier else [], symbol.definition.body
     kept = {statement.key for statement in new}
-    by_shape = defaultdict(list)
-    for statement in symbol.changed:
-        by_shape[_shape(statement)].append(statement)
-    for gone in (statement for statement in old if statement.key not in kept):
-        if 0 < len(alike := by_shape[_shape(gone)]) <= MAX_ALIKE:
-            closest = max(alike, key=lambda each: SequenceMatcher(None, gone.form, each.form).quick_ratio())
-            alike.remove(closest)
-            yield gone, closest
+    return [statement for statement in old if statement.key not in kept]
 
 
 def _shape(statement: CodeStatement) -> tuple[object, ...]:

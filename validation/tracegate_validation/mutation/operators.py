@@ -164,13 +164,17 @@ def _of_arguments(source: Source, call: ast.Call) -> Iterator[Fault]:
             end = span(source, keyword)[0] + len(vars(keyword)["arg"])
             yield Fault("argument.keyword", end, end, "XX")
     for argument in arguments:
-        value = argument.value if isinstance(argument, ast.keyword) else argument
-        if getattr(argument, "arg", True) and not isinstance(value, ast.Starred) and not is_constant(value, None):
-            start, end = span(source, value)
-            shares_brackets = end == span(source, call)[1]  # as in `sum(x for x in y)`
-            yield Fault("argument.removal", start, end, "(None)" if shares_brackets else "None")
+        yield from _as_none(source, call, argument)
     if len(arguments) > 1:
         yield from (Fault("argument.removal", *place, "") for place in _argument_places(source, call, arguments))
+
+
+def _as_none(source: Source, call: ast.Call, argument: ast.expr | ast.keyword) -> Iterator[Fault]:
+    value = argument.value if isinstance(argument, ast.keyword) else argument
+    if getattr(argument, "arg", True) and not isinstance(value, ast.Starred) and not is_constant(value, None):
+        start, end = span(source, value)
+        shares_brackets = end == span(source, call)[1]  # as in `sum(x for x in y)`
+        yield Fault("argument.removal", start, end, "(None)" if shares_brackets else "None")
 
 
 def _argument_places(source: Source, call: ast.Call, arguments: list[ast.expr | ast.keyword]) -> Iterator[Span]:

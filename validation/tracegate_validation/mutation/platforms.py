@@ -7,6 +7,7 @@ import re
 import sys
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import pairwise
 
 from tracegate_validation.source.parsing import Source
 from tracegate_validation.source.scopes import Scopes, scopes_of
@@ -46,15 +47,15 @@ def platform_test_lines(source: Source) -> frozenset[int]:
 
 def is_skipped_here(scopes: Scopes, node: ast.AST) -> bool:
     """Tell whether a platform check in the same expression may keep the node from being evaluated."""
-    for parent in scopes.ancestors(node):
-        if isinstance(parent, ast.IfExp) and node is not parent.test:
-            if (node is parent.orelse) in _forced(scopes, parent.test):
-                return True
-        elif isinstance(parent, ast.BoolOp) and not is_platform_test(scopes, node):
-            others = (value for value in parent.values if value is not node)
-            if any(_forced(scopes, value) == {isinstance(parent.op, ast.Or)} for value in others):
-                return True
-        node = parent
+    return any(_may_skip(scopes, parent, part) for part, parent in pairwise((node, *scopes.ancestors(node))))
+
+
+def _may_skip(scopes: Scopes, parent: ast.AST, part: ast.AST) -> bool:
+    if isinstance(parent, ast.IfExp) and part is not parent.test:
+        return (part is parent.orelse) in _forced(scopes, parent.test)
+    if isinstance(parent, ast.BoolOp) and not is_platform_test(scopes, part):
+        others = (value for value in parent.values if value is not part)
+        return any(_forced(scopes, value) == {isinstance(parent.op, ast.Or)} for value in others)
     return False
 
 

@@ -52,16 +52,21 @@ class Rewrite(NamedTuple):
 def string_edits(literal: StringLiteral, usual: Sequence[Edit], on_base: str | None) -> Iterator[Edit]:
     """Yield a string's edits, given the generic operators' and, if the string was edited, its old spelling."""
     edited = _edited_spans(on_base, literal.spelling) if on_base else None
-    is_worded = literal.is_worded
-    for edit in usual:
-        is_kept = edited is None and not is_worded and (edit.operator == "string.wrap" or not literal.is_sql)
-        if is_kept or edit.operator not in WHOLE_STRING or literal.masked[edit.start - literal.start] == FIELD:
-            yield edit
+    yield from _still_apt(literal, usual, is_edited=edited is not None)
     for rewrite in _rewrites(literal) if edited is None else _within(literal, edited):
         edit = _as_edit(literal, rewrite)
         # It takes over the id of the `string.wrap` that it stands in for, so that a waiver of that still holds.
         forms = (each.form for each in usual if each.operator == "string.wrap" and isinstance(each.node, ast.Constant))
         yield replace(edit, form=next(forms, "")) if rewrite.operator == REWORD else edit
+
+
+def _still_apt(literal: StringLiteral, usual: Sequence[Edit], is_edited: bool) -> Iterator[Edit]:
+    """Yield the generic edits that no rewrite of the text takes the place of."""
+    is_rewritten = is_edited or literal.is_worded
+    for edit in usual:
+        is_kept = not is_rewritten and (edit.operator == "string.wrap" or not literal.is_sql)
+        if is_kept or edit.operator not in WHOLE_STRING or literal.masked[edit.start - literal.start] == FIELD:
+            yield edit
 
 
 def _as_edit(literal: StringLiteral, rewrite: Rewrite) -> Edit:
@@ -87,17 +92,18 @@ def _rewrites(literal: StringLiteral) -> Iterator[Rewrite]:
 
 def _edited_spans(old: str, new: str) -> list[Span] | None:
     """Return where the new spelling differs from the old, or None if it is another string altogether."""
-    before, after = TOKEN.findall(old), list(TOKEN.finditer(new))
+    after = list(TOKEN.finditer(new))
     words = [token[0] for token in after]
-    head, tail = shared_ends(before, words)
-    matcher = SequenceMatcher(None, before[head : len(before) - tail], words[head : len(words) - tail])
-    changes = (
-        range(head + start, head + end) for action, _, _, start, end in matcher.get_opcodes() if action != "equal"
-    )
-    edited = {index for change in changes for index in change}
+    edited = _edited_indexes(TOKEN.findall(old), words)
     kept = sum(len(word) for index, word in enumerate(words) if index not in edited and word not in "'\"")
     spans = [after[index].span() for index in sorted(edited)]
     return spans if kept >= sum(end - start for start, end in spans) else None
+
+
+def _edited_indexes(old: list[str], new: list[str]) -> set[int]:
+    head, tail = shared_ends(old, new)
+    steps = SequenceMatcher(None, old[head : len(old) - tail], new[head : len(new) - tail]).get_opcodes()
+    return {head + index for action, _, _, start, end in steps if action != "equal" for index in range(start, end)}
 
 
 def _within(literal: StringLiteral, edited: list[Span]) -> Iterator[Rewrite]:
@@ -106,8 +112,10 @@ def _within(literal: StringLiteral, edited: list[Span]) -> Iterator[Rewrite]:
     def is_edited(start: int, end: int) -> bool:
         return any(first < max(end, start + 1) and start < last for first, last in edited)
 
-    rewrites = (each for each in _rewrites(literal) if each.operator != REWORD and not each.is_sharp)
-    found = [each for each in rewrites if is_edited(each.start, each.end)]
+    def is_wanted(rewrite: Rewrite) -> bool:
+        return rewrite.operator != REWORD and not rewrite.is_sharp and is_edited(rewrite.start, rewrite.end)
+
+    found = list(filter(is_wanted, _rewrites(literal)))
     yield from found
     if not (found or literal.is_sql or literal.pattern_call):
         yield from _reworded(literal, [word for word in literal.words if is_edited(*word)])
@@ -152,18 +160,26 @@ def _of_query(literal: StringLiteral) -> Iterator[Rewrite]:
 
 
 def _of_pattern(literal: StringLiteral, call: ast.Call) -> Iterator[Rewrite]:
-    is_verbose = "(?x" in literal.masked or not {"X", "VERBOSE"}.isdisjoint(map(last_name, ast.walk(call)))
-    ignored = r"(?P<ignored>#[^\r\n]*|\s+)|" if is_verbose else "(?P<ignored>(?!))|"
-    tokens = [each for each in re.finditer(ignored + PATTERN_TOKEN, literal.masked, re.DOTALL) if not each["ignored"]]
+    tokens = _pattern_tokens(literal, call)
     is_whole = last_name(call.func) == "fullmatch"
     for index, token in enumerate(tokens):
         # At an open end, a count often cannot alter whether the pattern is found.
         if token["count"] and index and (is_whole or 1 < index < len(tokens) - 1):
             yield from _of_count(literal, tokens[index - 1][0], token)
     yield from _of_alternatives(tokens)
-    may_be_whole = is_whole or (last_name(call.func) == "compile" and "fullmatch" in literal.scopes.source.text)
-    if tokens and tokens[-1][0] == "$" and not may_be_whole and ".*" not in literal.masked:
+    if tokens and tokens[-1][0] == "$" and _needs_its_end(literal, last_name(call.func)):
         yield Rewrite("pattern", *tokens[-1].span(), "", "the pattern's closing `$` is dropped", is_sharp=True)
+
+
+def _pattern_tokens(literal: StringLiteral, call: ast.Call) -> list[re.Match[str]]:
+    is_verbose = "(?x" in literal.masked or not {"X", "VERBOSE"}.isdisjoint(map(last_name, ast.walk(call)))
+    ignored = r"(?P<ignored>#[^\r\n]*|\s+)|" if is_verbose else "(?P<ignored>(?!))|"
+    return [each for each in re.finditer(ignored + PATTERN_TOKEN, literal.masked, re.DOTALL) if not each["ignored"]]
+
+
+def _needs_its_end(literal: StringLiteral, function: str) -> bool:
+    may_be_whole = function == "fullmatch" or (function == "compile" and "fullmatch" in literal.scopes.source.text)
+    return not may_be_whole and ".*" not in literal.masked
 
 
 def _of_count(literal: StringLiteral, item: str, token: re.Match[str]) -> Iterator[Rewrite]:

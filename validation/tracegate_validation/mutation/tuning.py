@@ -56,10 +56,14 @@ def _is_round(scopes: Scopes, number: ast.AST) -> bool:
     statement, value = scopes.parent[number], getattr(number, "value", None)
     if not isinstance(value, int) or value < 60 or isinstance(scopes.scope(statement), Function):
         return False
+    is_size = any(CACHE_SIZE.fullmatch(last_name(each)) for each in targets(statement))
+    return is_size or (value % 60 == 0 and _sets_lifetime(scopes, statement))
+
+
+def _sets_lifetime(scopes: Scopes, statement: ast.AST) -> bool:
     lifetimes = [each for each in targets(statement) if LIFETIME.fullmatch(last_name(each))]
     is_compared = any(isinstance(scopes.parent[read], ast.Compare) for name in lifetimes for read in scopes.reads(name))
-    is_size = any(CACHE_SIZE.fullmatch(last_name(each)) for each in targets(statement))
-    return is_size or (bool(lifetimes) and value % 60 == 0 and not is_compared)
+    return bool(lifetimes) and not is_compared
 
 
 def alters_pause(scopes: Scopes, edit: Edit) -> bool:

@@ -71,13 +71,15 @@ class Dependencies:
     def _differences(self, listed: list[Dependency]) -> Iterator[str]:
         known = {(each.path, each.requirement) for each in self._old}
         for each in listed:
-            if (each.path, each.requirement) in known or not self._environment.applies(each.requirement):
-                continue
-            version = self._version(each.name)
-            if version is None and self._must_be_installed(each):
-                yield f"{each.requirement} is listed, and is not installed."
-            elif version and not _allows(each, listed, version) and self._is_used(each):
-                yield f"{each.requirement} is listed, and the tests ran on {version}."
+            if (each.path, each.requirement) not in known and self._environment.applies(each.requirement):
+                yield from self._difference(each, listed)
+
+    def _difference(self, dependency: Dependency, listed: list[Dependency]) -> Iterator[str]:
+        version = self._version(dependency.name)
+        if version is None and self._must_be_installed(dependency):
+            yield f"{dependency.requirement} is listed, and is not installed."
+        elif version and not _allows(dependency, listed, version) and self._is_used(dependency):
+            yield f"{dependency.requirement} is listed, and the tests ran on {version}."
 
     def _version(self, name: str) -> str | None:
         installed = self._environment.installed.get(name)
@@ -94,9 +96,7 @@ class Dependencies:
 
     @cached_property
     def _used(self) -> set[str]:
-        tests = self._checkout.python_files(self._checkout.work, Kind.TEST)
-        texts = (self._project.text(path) for path in (*self._project.product, *tests))
-        imported = {name for text in texts for name in IMPORT_LINE.findall(text)}
+        imported = self._imported()
         used = [each.requirement for each in self._new if each.role is Role.REQUIRED]
         for name in self._environment.installed:
             modules = (module.partition(".")[0] for module in self._environment.modules_of(name))
@@ -104,14 +104,21 @@ class Dependencies:
                 used.append(Requirement(name))
         return self._environment.with_dependencies(used)
 
+    def _imported(self) -> set[str]:
+        paths = (*self._project.product, *self._checkout.python_files(self._checkout.work, Kind.TEST))
+        return {name for path in paths for name in IMPORT_LINE.findall(self._project.text(path))}
+
     def _is_dropped(self, dependency: Dependency) -> bool:
         if dependency.role is not Role.REQUIRED or dependency.path not in self._changed:
             return False
-        required = [each for each in self._new if each.role is Role.REQUIRED and each.name != "python"]
-        # Installing the package heeds its metadata alone, unless that takes its list from a requirements file.
-        metadata = [each for each in required if not REQUIREMENTS_FILE.fullmatch(each.path)]
-        heeded = required if REQUIREMENTS_FILE.fullmatch(dependency.path) else metadata or required
+        heeded = self._heeded_with(dependency.path)
         return dependency.name not in self._environment.with_dependencies(each.requirement for each in heeded)
+
+    def _heeded_with(self, path: str) -> list[Dependency]:
+        """Installing the package heeds its metadata alone, unless that takes its list from a requirements file."""
+        required = [each for each in self._new if each.role is Role.REQUIRED and each.name != "python"]
+        metadata = [each for each in required if not REQUIREMENTS_FILE.fullmatch(each.path)]
+        return required if REQUIREMENTS_FILE.fullmatch(path) else metadata or required
 
     def _imports_of(self, name: str, top_level_only: bool = False) -> Iterator[tuple[str, int, str]]:
         # A backport such as `typing` is not missed where Python has the module itself.

@@ -87,15 +87,18 @@ def _parts(dotted: str) -> list[str]:
 def _resolves(project: Project, dotted: str, user: str) -> bool | None:
     """Whether the name leads to something in the project; None where that cannot be told."""
     first, *rest = _parts(dotted)
-    place = project.place(first, user)
-    while place is not None and rest and project.modules.has(posixpath.join(place, rest[0])):
+    if (place := project.place(first, user)) is None:
+        return None
+    while rest and project.modules.has(posixpath.join(place, rest[0])):
         place = posixpath.join(place, rest.pop(0))
-    if place is None or not rest:
-        return None if place is None else True
+    return _is_in_module(project, place, rest) if rest else True
+
+
+def _is_in_module(project: Project, place: str, names: list[str]) -> bool | None:
     namespace = project.namespace(project.modules.file_at(place) or "")
-    if namespace and rest[0] in namespace.bound:
-        return _has_member(namespace, *rest[:2]) if rest[1:] else True
-    return None if project.may_have(place, rest[0]) or (namespace and "*" in namespace.bound) else False
+    if namespace and names[0] in namespace.bound:
+        return _has_member(namespace, *names[:2]) if names[1:] else True
+    return None if project.may_have(place, names[0]) or (namespace and "*" in namespace.bound) else False
 
 
 def _has_member(namespace: Namespace, owner: str, name: str) -> bool:

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from importlib.metadata import Distribution, distributions
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Self
 
 from packaging.requirements import Requirement
@@ -59,11 +59,7 @@ class Environment:
 
     def modules_of(self, name: str) -> set[str]:
         """Return the dotted names that a distribution provides. For one that is not installed, guess from its name."""
-        files = (self.installed[name].files if name in self.installed else None) or ()
-        code = {file for file in files if file.suffix in {".py", ".so"} and file.parts[0] != ".."}
-        packages = {file.parent for file in code if file.name == "__init__.py"}
-        # Distributions share namespace packages such as `google`, so each is known by what it has inside them.
-        tops = {next(filter(packages.__contains__, reversed(file.parents)), file) for file in code}
+        tops = _top_modules((self.installed[name].files if name in self.installed else None) or ())
         return {".".join(part.partition(".")[0] for part in top.parts) for top in tops} or {name.replace("-", "_")}
 
     def with_dependencies(self, requirements: Iterable[Requirement]) -> set[str]:
@@ -92,3 +88,10 @@ def _ask(python: Path) -> bytes:
     with tempfile.TemporaryDirectory(prefix="tracegate-") as empty:
         command, env = [str(python), "-B", "-c", QUERY], outside_any_repository()
         return subprocess.run(command, cwd=empty, env=env, input=b"", capture_output=True, timeout=QUERY_SECONDS).stdout
+
+
+def _top_modules(files: Iterable[PurePath]) -> set[PurePath]:
+    code = {file for file in files if file.suffix in {".py", ".so"} and file.parts[0] != ".."}
+    packages = {file.parent for file in code if file.name == "__init__.py"}
+    # Distributions share namespace packages such as `google`, so each is known by what it has inside them.
+    return {next(filter(packages.__contains__, reversed(file.parents)), file) for file in code}

@@ -133,9 +133,11 @@ class SureErrors:
         """Whether each `import *` in the file leads to a module of the project's whose names can be listed."""
         module = self._new.modules.get(path)
         stars = module.star_imports if module else []
-        places = (self._new.modules.find(node.module or "", path, node.level) for node in stars)
-        files = (self._new.namespace(self._new.modules.file_at(place or "") or "") for place in places)
-        return all(each and not each.makes_names and not each.computes_exports for each in files)
+        return all(self._lists_its_names(self._new.modules.find(each.module or "", path, each.level)) for each in stars)
+
+    def _lists_its_names(self, place: str | None) -> bool:
+        file = self._new.namespace(self._new.modules.file_at(place or "") or "")
+        return file is not None and not file.makes_names and not file.computes_exports
 
     def _global_name(self, error: Diagnostic, namespace: Namespace) -> Iterator[BrokenUse]:
         name = _quoted(error)[0]
@@ -232,18 +234,25 @@ class SureErrors:
         if owner == "object":
             return is_old and any(self._sides.new_classes.named(last_name(call.func)) for call in calls)
         if name in {"__init__", "__new__"}:
-            classes = self._sides.new_classes
-            return bool(classes.named(owner)) and (is_old or classes.is_plain(classes.lineage(owner)))
+            return self._has_that_constructor(owner, is_old)
         functions = self._own_functions(callee, source.path)
         return bool(functions) and (is_old or all(map(_is_undecorated, functions)))
+
+    def _has_that_constructor(self, owner: str, is_old_call: bool) -> bool:
+        classes = self._sides.new_classes
+        return bool(classes.named(owner)) and (is_old_call or classes.is_plain(classes.lineage(owner)))
 
     def _own_functions(self, callee: str, caller: str) -> list[Function]:
         """The checker gives a function's full name, or leaves out the module where that is the caller's own."""
         first, name = callee.partition(".")[0], callee.rpartition(".")[2]
-        is_elsewhere = self._new.place(first, caller) is not None or first == module_name(caller)
-        near = [each for each in self._new.mentioning(f"def {name}") if is_elsewhere or first in each.bound]
-        own = (each for each in near if is_elsewhere or each.source.path == caller)
-        return [node for each in own for node in each.nodes if isinstance(node, Function) and node.name == name]
+        homes = self._homes(first, name, caller)
+        return [node for each in homes for node in each.nodes if isinstance(node, Function) and node.name == name]
+
+    def _homes(self, first: str, name: str, caller: str) -> list[Namespace]:
+        near = self._new.mentioning(f"def {name}")
+        if self._new.place(first, caller) is not None or first == module_name(caller):
+            return list(near)
+        return [each for each in near if first in each.bound and each.source.path == caller]
 
     def _coroutine(self, error: Diagnostic, namespace: Namespace) -> Iterator[BrokenUse]:
         for call in namespace.needed_at(ast.Call, error.line):

@@ -42,20 +42,25 @@ class UntypedUses:
 
     def _calls_of(self, owner: str, method: Function) -> Iterator[tuple[str, ast.Call, bool]]:
         """Yield each untouched call that can only be of this method, and whether its result is thrown away."""
-        name = method.name
-        namesakes = [node for node in self._new.nodes_near(name) if isinstance(node, Function) and node.name == name]
-        if len(namesakes) > 1 or name in assigned_attributes(self._new.nodes_near(name)):
+        if self._has_namesake(method.name):
             return
-        for namespace in self._new.mentioning(f".{name}"):
-            path, lines = namespace.source.path, namespace.source.lines
+        for namespace in self._new.mentioning(f".{method.name}"):
             discarded = {node.value for node in namespace.needed if isinstance(node, ast.Expr)}
-            for call in (node for node in namespace.needed if isinstance(node, ast.Call)):
-                receiver = _receiver(call.func, name)
-                if receiver is None or namespace.spelling(receiver) is not None or last_name(receiver)[:1].isupper():
-                    continue
-                is_old = all(self._sides.is_old(path, line) for line in lines[call.lineno - 1 : call.end_lineno])
-                if is_old and (self._is_named_after_plain(owner, receiver) or self._is_nobody_elses(name)):
-                    yield path, call, call in discarded
+            for call in namespace.needed:
+                if isinstance(call, ast.Call) and self._is_old_call(namespace, call, owner, method.name):
+                    yield namespace.source.path, call, call in discarded
+
+    def _has_namesake(self, name: str) -> bool:
+        namesakes = [node for node in self._new.nodes_near(name) if isinstance(node, Function) and node.name == name]
+        return len(namesakes) > 1 or name in assigned_attributes(self._new.nodes_near(name))
+
+    def _is_old_call(self, namespace: Namespace, call: ast.Call, owner: str, name: str) -> bool:
+        receiver = _receiver(call.func, name)
+        if receiver is None or namespace.spelling(receiver) is not None or last_name(receiver)[:1].isupper():
+            return False
+        source = namespace.source
+        is_old = all(self._sides.is_old(source.path, line) for line in source.lines[call.lineno - 1 : call.end_lineno])
+        return is_old and (self._is_named_after_plain(owner, receiver) or self._is_nobody_elses(name))
 
     def _removed(self) -> Iterator[tuple[str, str]]:
         old, new = (self._members(map(side.namespace, self._sides.changed)) for side in (self._sides.old, self._new))
@@ -160,10 +165,13 @@ def _receiver(node: ast.AST, name: str) -> ast.expr | None:
 def _may_make(node: ast.AST, name: str) -> bool:
     """A keyword or a string can name the attribute of a namespace, a named tuple, a row or a parsed option."""
     if isinstance(node, ast.Call) and last_name(node.func) != "getattr":
-        strings = (each.value for each in ast.walk(node) if isinstance(each, ast.Constant))
-        words = {word for text in strings for word in re.findall(r"\w+", str(text).replace("-", "_").lstrip("_"))}
-        return name in words or any(keyword.arg == name for keyword in node.keywords)
+        return name in _quoted_words(node) or any(keyword.arg == name for keyword in node.keywords)
     return isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef) and node.name == name
+
+
+def _quoted_words(node: ast.AST) -> set[str]:
+    strings = (each.value for each in ast.walk(node) if isinstance(each, ast.Constant))
+    return {word for text in strings for word in re.findall(r"\w+", str(text).replace("-", "_").lstrip("_"))}
 
 
 def _is_named_after(variable: str, owner: str) -> bool:

@@ -87,6 +87,16 @@ def github_event() -> dict[str, Any]:
 
 def _gitlab(repository: Repository) -> list[str | None]:
     env = os.environ.get
+    if bases := _gitlab_merge_request(repository):
+        return bases
+    if env("CI_COMMIT_BEFORE_SHA") and env("CI_PIPELINE_SOURCE", "push") == "push":
+        branch = _remote(env("CI_COMMIT_BRANCH") or env("CI_COMMIT_TAG"))
+        return _push(branch, _remote(env("CI_DEFAULT_BRANCH")), env("CI_COMMIT_BEFORE_SHA"))
+    return [_remote(env("CI_DEFAULT_BRANCH"))]
+
+
+def _gitlab_merge_request(repository: Repository) -> list[str | None]:
+    env = os.environ.get
     target = _remote(env("CI_MERGE_REQUEST_TARGET_BRANCH_NAME"))
     fork_point = _commit_id(env("CI_MERGE_REQUEST_DIFF_BASE_SHA"))
     if env("CI_MERGE_REQUEST_EVENT_TYPE") in {"merged_result", "merge_train"} and (tip := _gitlab_merge(repository)):
@@ -96,13 +106,10 @@ def _gitlab(repository: Repository) -> list[str | None]:
         target = f"{UPSTREAM}/{env('CI_MERGE_REQUEST_TARGET_BRANCH_NAME')}"
         if fork_point and not repository.commit(f"refs/remotes/{target}"):
             return [fork_point]
-    if target or fork_point:
-        # The branch is preferred for its policy, which may be newer than the one where the work began.
-        return [None if _is_behind(repository, target, fork_point) else target, fork_point]
-    if env("CI_COMMIT_BEFORE_SHA") and env("CI_PIPELINE_SOURCE", "push") == "push":
-        branch = _remote(env("CI_COMMIT_BRANCH") or env("CI_COMMIT_TAG"))
-        return _push(branch, _remote(env("CI_DEFAULT_BRANCH")), env("CI_COMMIT_BEFORE_SHA"))
-    return [_remote(env("CI_DEFAULT_BRANCH"))]
+    if not (target or fork_point):
+        return []
+    # The branch is preferred for its policy, which may be newer than the one where the work began.
+    return [None if _is_behind(repository, target, fork_point) else target, fork_point]
 
 
 def _gitlab_merge(repository: Repository) -> str | None:

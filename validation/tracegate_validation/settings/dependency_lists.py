@@ -57,13 +57,16 @@ def dependencies_in(tree: Tree, path: str, folder: str) -> list[Dependency]:
     if content is None or reader is None:
         return []
     try:
-        listed = [(role, line) for role, lines in reader(decode(content)) for line in lines]
-        parsed = [(role, requirement) for role, line in listed if (requirement := parse_requirement(line))]
+        parsed = list(_requirements(reader(decode(content))))
     except (AttributeError, TypeError, KeyError, SyntaxError, configparser.Error) as error:
         raise ValueError(error) from None
     if REQUIREMENTS_FILE.fullmatch(path) and _is_for_a_tool(path.removeprefix(f"{folder}/")):
         return []
     return [Dependency(path, _role_in(path.removeprefix(f"{folder}/"), role), each) for role, each in parsed]
+
+
+def _requirements(listed: Listed) -> Iterator[tuple[Role, Requirement]]:
+    return ((role, found) for role, lines in listed for line in lines if (found := parse_requirement(line)))
 
 
 def _is_for_a_tool(name: str) -> bool:
@@ -138,12 +141,16 @@ def _setup_py(text: str) -> Listed:
     constants = {ast.unparse(node.targets[0]): node.value for node in nodes if isinstance(node, ast.Assign)}
     roles = {"install_requires": Role.REQUIRED, "extras_require": Role.EXTRA}
     for node in nodes:
-        if isinstance(node, ast.keyword) and node.arg == "python_requires" and isinstance(node.value, ast.Constant):
-            yield Role.REQUIRED, [f"python{node.value.value!s}"]
-        elif isinstance(node, ast.keyword) and node.arg in roles:
-            value = constants.get(ast.unparse(node.value), node.value)
-            items = (item for inner in ast.walk(value) for item in getattr(inner, "elts", ()))
-            yield roles[node.arg], [str(item.value) for item in items if isinstance(item, ast.Constant)]
+        match node:
+            case ast.keyword("python_requires", ast.Constant(versions)):
+                yield Role.REQUIRED, [f"python{versions!s}"]
+            case ast.keyword(str(name), value) if name in roles:
+                yield roles[name], _listed_constants(constants.get(ast.unparse(value), value))
+
+
+def _listed_constants(node: ast.expr) -> list[str]:
+    items = (item for inner in ast.walk(node) for item in getattr(inner, "elts", ()))
+    return [str(item.value) for item in items if isinstance(item, ast.Constant)]
 
 
 def _pipfile(text: str) -> Listed:

@@ -53,12 +53,15 @@ def _is_link(checkout: Checkout, path: str) -> bool:
 
 
 def _foreign(checkout: Checkout) -> Iterator[Gap]:
-    for file in checkout.change.files:
-        if file.after and file.kind is Kind.FOREIGN and posixpath.basename(file.path) == PACKAGE_FOLDER:
+    for file in (each for each in checkout.change.files if each.after):
+        is_foreign = file.kind is Kind.FOREIGN
+        if is_foreign and posixpath.basename(file.path) == PACKAGE_FOLDER:
             yield _installed_packages(file.path)
-        elif file.kind is Kind.FOREIGN and has_only_new_comments(checkout, file):
-            continue
-        elif file.after and (file.kind is Kind.FOREIGN or _links_to_unjudged_code(checkout, file.path, file.kind)):
+        elif (
+            not has_only_new_comments(checkout, file)
+            if is_foreign
+            else _links_to_unjudged_code(checkout, file.path, file.kind)
+        ):
             yield Gap(
                 invariants=NEED_SOURCE,
                 code="outside-domain",

@@ -2,9 +2,11 @@
 
 import ast
 import re
+from collections.abc import Sequence
 
-from tracegate_validation.source.definitions import definitions
+from tracegate_validation.source.definitions import Definition, definitions
 from tracegate_validation.source.modules import Modules, parameter_names
+from tracegate_validation.source.statements import Function
 from tracegate_validation.source.syntax import last_name
 
 CHECKING = re.compile(r"(?i)assert|raise|warns|deprecated_call|fail|check|verify|expect|should|compare|snapshot|match")
@@ -16,14 +18,17 @@ def only_runs_code(modules: Modules, test_id: str) -> bool:
     module = modules.get(path) if path.endswith(".py") else None
     if module is None:
         return False
-    functions = definitions(module.source)
-    found = [each.node for each in functions if each.qualified_name == ".".join(names)]
+    found = _with_helpers(".".join(names), definitions(module.source))
+    return bool(found) and not any(_checks(node) for function in found for node in ast.walk(function))
+
+
+def _with_helpers(name: str, functions: Sequence[Definition]) -> list[Function]:
+    """Return the function of this name, and the functions and fixtures that it reaches among the others."""
+    found = [each.node for each in functions if each.qualified_name == name]
     for function in found:
-        if any(map(_checks, ast.walk(function))):
-            return False
         named = {last_name(node) for node in ast.walk(function)} | set(parameter_names(function))
         found += [each.node for each in functions if each.node.name in named and each.node not in found]
-    return bool(found)
+    return found
 
 
 def _checks(node: ast.AST) -> bool:

@@ -2,7 +2,7 @@
 
 import ast
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -47,6 +47,10 @@ def definitions(source: Source) -> list[Definition]:
         seen[name] += 1
         found.append(Definition(source, node, parents, name, seen[name]))
     return found
+
+
+def definitions_by_id(sources: Iterable[Source]) -> dict[str, Definition]:
+    return {each.id: each for source in sources for each in definitions(source)}
 
 
 def _functions(

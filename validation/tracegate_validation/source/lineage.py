@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from difflib import SequenceMatcher
 from functools import cached_property
 
-from tracegate_validation.source.definitions import Definition, definitions
+from tracegate_validation.source.definitions import Definition, definitions_by_id
 from tracegate_validation.source.parsing import Source
 from tracegate_validation.source.statements import CodeStatement, compare, form, head_parts, statements
 from tracegate_validation.source.symbols import ChangedSymbol
@@ -76,10 +76,10 @@ def _gone(
     symbols: Sequence[ChangedSymbol], before: Mapping[str, Source], after: Mapping[str, Source]
 ) -> Iterator[Definition]:
     """Yield the base's functions that nothing stands for yet. One that moved unaltered must not lend its past twice."""
-    old, new = ({each.id: each for source in side.values() for each in definitions(source)} for side in (before, after))
+    old, new = definitions_by_id(before.values()), definitions_by_id(after.values())
     taken = {symbol.before.id for symbol in symbols if symbol.before} | set(new)
     known = {symbol.id for symbol in symbols} | set(old)
-    unaltered = Counter(_outline(each) for name, each in new.items() if name not in known)
+    unaltered = Counter(_outline(new[name]) for name in new.keys() - known)
     for definition in (each for name, each in old.items() if name not in taken):
         unaltered[outline := _outline(definition)] -= 1
         if unaltered[outline] < 0:
@@ -109,8 +109,7 @@ class _Departed:
             runs = list(_common_runs(donor, arrived, symbol.definition))
             if not (symbol.before or pairs) and _is_same_function(donor, runs, symbol.definition):
                 origin = donor.gone
-            claimed = [pair for run in runs if (origin and origin is donor.gone) or _is_telling(run) for pair in run]
-            donor.found.update(old for old, _ in claimed)
+            claimed = _claim(donor, runs, origin)
             pairs += claimed
             arrived = _without(arrived, {new for _, new in claimed})
         return _narrowed(symbol, pairs, origin) if pairs else symbol
@@ -204,3 +203,11 @@ def _work(statement: CodeStatement) -> str:
         case ast.Return(value=value) | ast.Assign(targets=[ast.Name()], value=value) if value is not None:
             return statement.form if isinstance(value, ast.Constant | ast.Name) else form(value)
     return statement.form
+
+
+def _claim(donor: _Donor, runs: list[list[Pair]], origin: Definition | None) -> list[Pair]:
+    """Take the telling runs from the donor, or all of them if it is the function's own earlier self."""
+    is_origin = origin is not None and origin is donor.gone
+    claimed = [pair for run in runs if is_origin or _is_telling(run) for pair in run]
+    donor.found.update(old for old, _ in claimed)
+    return claimed

@@ -4,7 +4,7 @@ import ast
 import math
 import posixpath
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
@@ -135,11 +135,18 @@ def _only_reverses(source: Source, function: Function) -> bool:
     """Tell whether the function runs only when the migration is undone."""
     if _django_class(source) is None:
         return function.name.startswith("downgrade")
-    nodes = source.nodes
-    steps = (node for node in nodes if isinstance(node, ast.Call) and last_name(node.func) == "RunPython")
+    steps = (call for call in _calls(source.nodes) if last_name(call.func) == "RunPython")
     reverse = {_argument(step, 1, "reverse_code") for step in steps}
-    uses = {node for node in nodes if isinstance(node, ast.Name) and node.id == function.name}
+    uses = {node for node in source.nodes if isinstance(node, ast.Name) and node.id == function.name}
     return bool(uses) and uses <= reverse
+
+
+def _calls(nodes: Iterable[ast.AST]) -> Iterator[ast.Call]:
+    return (node for node in nodes if isinstance(node, ast.Call))
+
+
+def _functions(source: Source) -> Iterator[Function]:
+    return (node for node in source.tree.body if isinstance(node, Function))
 
 
 def _django_class(source: Source) -> ast.ClassDef | None:
@@ -159,10 +166,14 @@ def _risky_steps(source: Source, work: Tree) -> Iterator[tuple[str, int]]:
         earlier = _earlier_fields(source, work) if "AlterField" in source.text else {}
         risks = ((_django_risk(step, source, earlier), step) for step in _django_steps(source))
     else:
-        forward = (each for each in source.tree.body if isinstance(each, Function) and not _only_reverses(source, each))
-        calls = (node for function in forward for node in ast.walk(function) if isinstance(node, ast.Call))
-        risks = ((_alembic_risk(call), call) for call in calls)
+        risks = ((_alembic_risk(call), call) for call in _alembic_steps(source))
     return ((code, step.lineno) for code, step in risks if code)
+
+
+def _alembic_steps(source: Source) -> Iterator[ast.Call]:
+    for function in _functions(source):
+        if not _only_reverses(source, function):
+            yield from _calls(ast.walk(function))
 
 
 def _alembic_risk(call: ast.Call) -> str | None:
@@ -193,7 +204,7 @@ def _django_risk(step: ast.expr, source: Source, earlier: Fields) -> str | None:
     name = last_name(step.func)
     if name == "RunPython":
         # A function of this file is a symbol, and is measured.
-        known = {"noop", *(node.name for node in source.tree.body if isinstance(node, Function))}
+        known = {"noop", *(function.name for function in _functions(source))}
         return None if last_name(_argument(step, 0, "code")) in known else UNTESTED
     if name == "AlterField":
         is_safe = all(_holds_all_values(earlier.get(field, new), new) for field, new in _fields_set_by(step))
@@ -208,8 +219,8 @@ def _earlier_fields(source: Source, work: Tree) -> Fields:
     fields: Fields = {}
     for path in sorted(path for path in paths if path < source.path):
         with suppress(UnmeasurableError):
-            steps = _django_steps(Source.parse(path, work.read(path) or b""))
-            fields.update(field for step in steps if isinstance(step, ast.Call) for field in _fields_set_by(step))
+            for step in _calls(_django_steps(Source.parse(path, work.read(path) or b""))):
+                fields.update(_fields_set_by(step))
     return fields
 
 
@@ -239,6 +250,9 @@ def _column_type(node: ast.expr) -> tuple[str, list[float]]:
     family = next((family for family, pattern in FAMILIES.items() if pattern.fullmatch(name)), name)
     if family == "integer":
         return family, [("big" in name) - ("small" in name)]
+    return family, _given_sizes(call) or ([USUAL_LENGTHS[name]] if name in USUAL_LENGTHS else [])
+
+
+def _given_sizes(call: ast.Call) -> list[float]:
     given = [*call.args, *(_argument(call, None, size) for size in SIZES)]
-    sizes: list[float] = [each.value for each in given if isinstance(each, ast.Constant) and type(each.value) is int]
-    return family, sizes or ([USUAL_LENGTHS[name]] if name in USUAL_LENGTHS else [])
+    return [each.value for each in given if isinstance(each, ast.Constant) and type(each.value) is int]

@@ -124,6 +124,9 @@ class Module:
         nodes = flattened(self.bindings.get("*", []))
         return [node for node in nodes if isinstance(node, ast.ImportFrom) and node.names[0].name == "*"]
 
+    def statements_binding(self, name: str) -> list[ast.AST]:
+        return [node for node in flattened(self.bindings.get(name, [])) if name in bound_by(node)]
+
     def text(self, node: ast.stmt) -> str:
         start = first_line(node) if isinstance(node, Definition) else node.lineno
         return "".join(self.source.lines[start - 1 : node.end_lineno])
@@ -157,14 +160,17 @@ class Modules(ModuleFinder):
         module = self.get(path) if hops else None
         if module is None:
             return None
-        nodes = [node for node in flattened(module.bindings.get(name, [])) if name in bound_by(node)]
+        nodes = module.statements_binding(name)
         if not all(isinstance(node, Import | ast.Expr) for node in nodes):
             return path, name
-        imports = (node for node in (*nodes, *module.star_imports) if isinstance(node, ast.ImportFrom))
-        origins = ((self.imported_file(node, path), _original_name(node, name)) for node in imports)
-        return next(
-            filter(None, (self.definition(file, original, hops - 1) for file, original in origins if file)), None
-        )
+        for node in (*nodes, *module.star_imports):
+            if isinstance(node, ast.ImportFrom) and (found := self._imported_definition(node, path, name, hops)):
+                return found
+        return None
+
+    def _imported_definition(self, node: ast.ImportFrom, path: str, name: str, hops: int) -> tuple[str, str] | None:
+        file = self.imported_file(node, path)
+        return self.definition(file, _original_name(node, name), hops - 1) if file else None
 
     def imported_file(self, node: ast.ImportFrom, importer: str) -> str | None:
         """Return the file that a `from` import takes its names from."""

@@ -133,7 +133,7 @@ def _binds(node: ast.AST) -> list[str]:
 
 def _needed(node: ast.AST, local: frozenset[str], near: range | None = None) -> Iterator[ast.AST]:
     if near and isinstance(node, Function | ast.ClassDef):
-        if first_line(node) >= near.stop or (node.end_lineno or node.lineno) < near.start:
+        if not _overlaps(node, near):
             return
         # A variable that the function loses may be used anywhere in it.
         near = None if isinstance(node, Function) else near
@@ -143,6 +143,10 @@ def _needed(node: ast.AST, local: frozenset[str], near: range | None = None) -> 
     for child in _at_run_time(node):
         if child not in optional:
             yield from _needed(child, local, near)
+
+
+def _overlaps(node: Function | ast.ClassDef, lines: range) -> bool:
+    return first_line(node) < lines.stop and (node.end_lineno or node.lineno) >= lines.start
 
 
 def _locals(node: ast.AST) -> Iterator[str]:

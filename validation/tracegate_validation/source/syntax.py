@@ -1,6 +1,7 @@
 """Small questions about a node of a syntax tree."""
 
 import ast
+from collections.abc import Iterable, Iterator
 
 
 def all_nodes(tree: ast.AST) -> list[ast.AST]:
@@ -14,6 +15,20 @@ def all_nodes(tree: ast.AST) -> list[ast.AST]:
             elif isinstance(value, ast.AST):
                 nodes.append(value)
     return nodes
+
+
+def nodes_in(roots: Iterable[ast.AST]) -> Iterator[ast.AST]:
+    """Yield these nodes and all that they hold."""
+    return (node for root in roots for node in ast.walk(root))
+
+
+def is_private(name: str) -> bool:
+    return name.startswith("_") and not name.endswith("__")
+
+
+def is_spread(call: ast.Call) -> bool:
+    """Whether the call passes `*args` or `**kwargs`."""
+    return any(isinstance(each, ast.Starred) for each in call.args) or not all(each.arg for each in call.keywords)
 
 
 def last_name(node: ast.AST | None) -> str:

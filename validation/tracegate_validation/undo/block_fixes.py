@@ -38,11 +38,8 @@ def _statement(node: ast.stmt) -> ast.stmt:
 def _prepended(first: ast.stmt, rest: list[ast.stmt]) -> list[ast.stmt]:
     """Put a statement before a block. What follows a branch that always leaves goes into the other branch."""
     match first, rest:
-        case ast.For(
-            ast.Name(name), items, [ast.Expr(ast.Call(ast.Attribute(owner, "append"), [ast.Name(same)]))], []
-        ), _:
-            if name == same and dump(ast.Name(name)) not in dump(owner):
-                return [ast.Expr(ast.Call(ast.Attribute(owner, "extend"), [items], [])), *rest]
+        case ast.For(), _:
+            return [_as_extend(first), *rest]
         case ast.If() as choice, [_, *_] if _always_leaves(choice.body):
             return [_statement(ast.If(choice.test, choice.body, respelt_block([*choice.orelse, *rest])))]
         case ast.If() as choice, [_, *_] if _always_leaves(choice.orelse):
@@ -54,6 +51,15 @@ def _prepended(first: ast.stmt, rest: list[ast.stmt]) -> list[ast.stmt]:
             if built := _comprehension(target, value, loop):
                 return _prepended(ast.Assign([target], built), later)
     return [first, *rest]
+
+
+def _as_extend(loop: ast.stmt) -> ast.stmt:
+    """Spell a loop that only appends each item as a call of `extend`."""
+    match loop:
+        case ast.For(ast.Name(name), items, [ast.Expr(ast.Call(ast.Attribute(owner, "append"), [ast.Name(same)]))], []):
+            if name == same and dump(ast.Name(name)) not in dump(owner):
+                return ast.Expr(ast.Call(ast.Attribute(owner, "extend"), [items], []))
+    return loop
 
 
 def _always_leaves(block: list[ast.stmt]) -> bool:

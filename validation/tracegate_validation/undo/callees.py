@@ -1,7 +1,7 @@
 """Finds the project's function that a call goes to, where its name leaves no doubt."""
 
 import ast
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 from typing import NamedTuple
 
@@ -9,7 +9,7 @@ from tracegate_validation.source.parsing import Source
 from tracegate_validation.source.project import Project
 from tracegate_validation.source.scopes import Scopes, scopes_of
 from tracegate_validation.source.statements import Function
-from tracegate_validation.source.syntax import last_name
+from tracegate_validation.source.syntax import is_private, last_name, nodes_in
 from tracegate_validation.undo.usage import is_registered
 
 
@@ -85,32 +85,37 @@ class Callees:
         """Tell whether the function is private, and the product only ever calls it with this argument."""
         owner = scopes.scope(function)
         name = owner.name if isinstance(owner, ast.ClassDef) and function.name == "__init__" else function.name
-        if not name.startswith("_") or name.endswith("__") or self._named(name) is None:
+        if not is_private(name) or self._named(name) is None:
             return False
         calls = [(scopes_of(each), call) for each in self._near(name) for call in _calls_of(scopes_of(each), name)]
-        return bool(calls) and all(
-            call and (callee := self.of(home, call)) and callee.is_given(parameter, call) for home, call in calls
-        )
+        return bool(calls) and all(self._gives(home, call, parameter) for home, call in calls)
+
+    def _gives(self, scopes: Scopes, call: ast.Call | None, parameter: str) -> bool:
+        return bool(call and (callee := self.of(scopes, call)) and callee.is_given(parameter, call))
 
 
 def _calls_of(scopes: Scopes, name: str) -> Iterator[ast.Call | None]:
     """Yield each call of the function or class, and None for each other use through which it may get called."""
     for node in scopes.source.nodes:
-        parent = scopes.parent.get(node)
         if name in (getattr(node, "value", None), getattr(node, "asname", None) and getattr(node, "name", None)):
             yield None
-        elif last_name(node) != name:
-            continue
-        elif isinstance(parent, ast.ClassDef):
-            yield from _calls_of_base(parent)
-        elif not isinstance(parent, ast.Attribute) or parent.attr == "__init__":
-            named = parent if isinstance(parent, ast.Attribute) else node
-            call = scopes.parent[named]
-            yield call if isinstance(call, ast.Call) and call.func is named else None
+        elif last_name(node) == name:
+            yield from _calls_through(scopes, node)
 
 
-def _calls_of_base(subclass: ast.ClassDef) -> Iterator[ast.Call | None]:
+def _calls_through(scopes: Scopes, mention: ast.AST) -> Iterator[ast.Call | None]:
+    parent = scopes.parent.get(mention)
+    if isinstance(parent, ast.ClassDef):
+        yield from _calls_of_base(parent)
+    elif not isinstance(parent, ast.Attribute) or parent.attr == "__init__":
+        named = parent if isinstance(parent, ast.Attribute) else mention
+        call = scopes.parent[named]
+        yield call if isinstance(call, ast.Call) and call.func is named else None
+
+
+def _calls_of_base(subclass: ast.ClassDef) -> Sequence[ast.Call | None]:
     """Without a constructor of its own, a subclass offers its base's to everyone."""
     own = [each for each in subclass.body if isinstance(each, Function) and each.name == "__init__"]
-    calls = (node for each in own for node in ast.walk(each) if isinstance(node, ast.Call))
-    yield from (call for call in calls if last_name(call.func) == "__init__") if own else [None]
+    if not own:
+        return [None]
+    return [node for node in nodes_in(own) if isinstance(node, ast.Call) and last_name(node.func) == "__init__"]

@@ -20,7 +20,7 @@ from tracegate_validation.source.project import Project
 from tracegate_validation.source.scopes import scopes_of
 from tracegate_validation.source.statements import CodeStatement, Function
 from tracegate_validation.source.symbols import ChangedSymbol
-from tracegate_validation.source.syntax import is_prose
+from tracegate_validation.source.syntax import is_prose, nodes_in
 from tracegate_validation.undo.declarations import Declarations
 from tracegate_validation.undo.edit import Edit, Splice, ended, lines_of
 from tracegate_validation.undo.edit_maker import Block
@@ -47,12 +47,12 @@ class ChangeEdits:
     def __init__(self, checkout: Checkout, code: ChangedCode) -> None:
         self.code = code
         self._is_legacy = checkout.policy.legacy
-        before = {path: source for path, source in code.before.items() if not is_migration(source)}
+        before = _without_migrations(code.before)
         # A file that became a link, or no longer parses, was not deleted.
         before = {
             path: each for path, each in before.items() if path in code.after or path not in checkout.work.entries
         }
-        after = {path: source for path, source in code.after.items() if not is_migration(source)}
+        after = _without_migrations(code.after)
         work = Project(checkout, checkout.work)
         base = Project(checkout, CommitOnDisk(checkout.base, checkout.work), work)
         prose = Prose(before.values(), after.values(), work)
@@ -149,21 +149,19 @@ class ChangeEdits:
         for home, first in homes.items():
             offset = new.offset(lines_of([first]).start)
             is_beside = posixpath.dirname(home.path) == posixpath.dirname(new.path)
-            imported = (
-                each
-                for each in imports_of(self.base.form(home))
-                if not each.scope and (is_beside or each.dotted[0] != ".")
-            )
-            texts = [(each.alone, ast.unparse(each.alone)) for each in imported]
-            texts += (
-                (node, Module(home).text(node))
-                for node in home.tree.body
-                if defined_name(node) and not is_registered(node)
-            )
-            for order, (node, text) in enumerate(texts):
+            for order, (node, text) in enumerate(self._usable_in(home, is_beside)):
                 if bound.isdisjoint(bound_by(node)):
                     splice = Splice(offset, offset, (ended(text, new.text),), order)
                     yield Edit(new, (splice,), f"{new.path}::<module>", first.lineno, "", (node,), asks=False)
+
+    def _usable_in(self, home: Source, with_relative_imports: bool) -> Iterator[tuple[ast.stmt, str]]:
+        """Yield the imports and the plain definitions of a file of the base, each with its text."""
+        for each in imports_of(self.base.form(home)):
+            if not each.scope and (with_relative_imports or each.dotted[0] != "."):
+                yield each.alone, ast.unparse(each.alone)
+        for node in home.tree.body:
+            if defined_name(node) and not is_registered(node):
+                yield node, Module(home).text(node)
 
     def symbols(self) -> list[ChangedSymbol]:
         """Return the changed symbols that have an edit, each with only the statements that its edits touch."""
@@ -172,26 +170,25 @@ class ChangeEdits:
         by_path = defaultdict(list)
         for edit in self.edits:
             by_path[edit.source.path].append(edit)
-        narrowed = {
-            symbol: self._narrowed(symbol, by_path[symbol.source.path])
-            if symbol.source.path in self.work.sources
-            else symbol
-            for symbol in self.code.symbols
-        }
-        kept = [each for each in narrowed.values() if each]
+        narrowed = {symbol: self._narrowed(symbol, by_path[symbol.source.path]) for symbol in self.code.symbols}
+        kept = list(filter(None, narrowed.values()))
         return [found for symbol, each in narrowed.items() if (found := each or _for_its_imports(symbol, kept))]
 
     def _narrowed(self, symbol: ChangedSymbol, edits: Sequence[Edit]) -> ChangedSymbol | None:
+        if symbol.source.path not in self.work.sources:
+            return symbol
         if self._is_legacy and self._was_only_extracted(symbol):
             return None
-        own = [edit for edit in edits if edit.symbol == symbol.id and edit.description]
-        written = {line for edit in edits if not self._names_literal(edit) for line in edit.lines}
-        changed = [each for each in symbol.changed if not written.isdisjoint(each.lines)]
+        changed = self._edited_statements(symbol, edits)
         if symbol.definition is None:
-            changed = [each for each in symbol.changed if each in changed or (changed and _is_import(each))]
-        elif any(not edit.lines for edit in own) or (own and not changed):
+            changed = _with_imports(symbol, changed)
+        elif _is_edited_unseen(symbol, edits, changed):
             return symbol
         return replace(symbol, changed=tuple(changed)) if changed else None
+
+    def _edited_statements(self, symbol: ChangedSymbol, edits: Sequence[Edit]) -> list[CodeStatement]:
+        written = {line for edit in edits if not self._names_literal(edit) for line in edit.lines}
+        return [each for each in symbol.changed if not written.isdisjoint(each.lines)]
 
     def _was_only_extracted(self, symbol: ChangedSymbol) -> bool:
         """Tell whether it is a one-line function whose every call stands where its expression stood on the base."""
@@ -252,20 +249,35 @@ def _keyed(source: Source) -> Mapping[str, ast.stmt]:
 
 def _unless_boilerplate(edit: Edit) -> Edit:
     """Ask nothing for an edit that lies in boilerplate on both sides."""
-    sides = [
-        (source, nodes) for source, nodes in ((edit.old_source, edit.old), (edit.source, edit.new)) if source and nodes
-    ]
-    if not edit.asks or not sides or any(isinstance(node, Import) for node in edit.old):
+    if not edit.asks or any(isinstance(node, Import) for node in edit.old):
         return edit
-    for source, nodes in sides:
-        heads = [scopes_of(source).statement(node) for node in nodes]
-        inner = (each for node in nodes for each in ast.walk(node) if isinstance(each, ast.stmt) and not is_prose(each))
-        lines = {
-            vars(each)["lineno"]
-            for each in (*heads, *inner)
-            if hasattr(each, "lineno") and not isinstance(each, ast.Pass)
-        }
-        is_decorator = any(isinstance(each, Function) and each.decorator_list and each not in nodes for each in heads)
-        if is_decorator or not lines or not lines <= boilerplate(source).keys():
-            return edit
-    return replace(edit, asks=False)
+    sides = ((edit.old_source, edit.old), (edit.source, edit.new))
+    answers = {_is_boilerplate(source, nodes) for source, nodes in sides if source and nodes}
+    return replace(edit, asks=False) if answers == {True} else edit
+
+
+def _is_boilerplate(source: Source, nodes: Sequence[ast.AST]) -> bool:
+    heads = list(map(scopes_of(source).statement, nodes))
+    if any(isinstance(each, Function) and each.decorator_list and each not in nodes for each in heads):
+        return False
+    inner = (each for each in nodes_in(nodes) if isinstance(each, ast.stmt) and not is_prose(each))
+    lines = _first_lines([*heads, *inner])
+    return bool(lines) and lines <= boilerplate(source).keys()
+
+
+def _first_lines(nodes: Sequence[ast.AST | None]) -> set[int]:
+    return {vars(each)["lineno"] for each in nodes if hasattr(each, "lineno") and not isinstance(each, ast.Pass)}
+
+
+def _without_migrations(sources: Mapping[str, Source]) -> dict[str, Source]:
+    return {path: source for path, source in sources.items() if not is_migration(source)}
+
+
+def _with_imports(symbol: ChangedSymbol, changed: list[CodeStatement]) -> list[CodeStatement]:
+    return [each for each in symbol.changed if each in changed or (changed and _is_import(each))]
+
+
+def _is_edited_unseen(symbol: ChangedSymbol, edits: Sequence[Edit], changed: list[CodeStatement]) -> bool:
+    """Tell whether the function has an edit that no changed statement shows, such as a removal."""
+    own = [edit for edit in edits if edit.symbol == symbol.id and edit.description]
+    return any(not edit.lines or not changed for edit in own)

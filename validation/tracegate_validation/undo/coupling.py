@@ -10,7 +10,7 @@ from tracegate_validation.source.modules import Import, bound_by, flattened, mod
 from tracegate_validation.source.namespace import imported_from
 from tracegate_validation.source.scopes import defaults
 from tracegate_validation.source.statements import Function
-from tracegate_validation.source.syntax import last_name
+from tracegate_validation.source.syntax import is_spread, last_name, nodes_in
 from tracegate_validation.undo.edit import Edit
 from tracegate_validation.undo.lint_fixes import dump
 from tracegate_validation.undo.sides import Side, defined_name, identifiers
@@ -24,6 +24,8 @@ class Coupling:
 
     def __init__(self, edits: Sequence[Edit], base: Side, work: Side) -> None:
         self._edits = edits
+        self._asking = [edit for edit in edits if edit.asks]
+        self._acting = dict.fromkeys(edit for edit in edits if edit.asks or edit.functions)
         self._base, self._work = base, work
         self._needs: defaultdict[Edit, set[Edit]] = defaultdict(set)
         self._bound_in = cache(lambda tree: {name for _, name in _bindings([tree], deep=True)})
@@ -58,10 +60,10 @@ class Coupling:
     def _link_new_names(self) -> None:
         """New code cannot stay where a name that it uses is taken away."""
         users = defaultdict(list)
-        for edit in (each for each in self._edits if each.asks or each.functions):
+        for edit in self._acting:
             for key in _uses(edit.source.path, self._outermost(edit), edit.new):
                 users[key].append(edit)
-        for edit in (each for each in self._edits if each.asks):
+        for edit in self._asking:
             self._needs[edit].update(
                 each for key in self._only_bound_by(edit, edit.new, 0) for each in users.get(key, ())
             )
@@ -75,71 +77,74 @@ class Coupling:
 
     def _only_bound_by(self, edit: Edit, nodes: Sequence[ast.AST], other: int) -> Iterator[Hashable]:
         """Yield a key for each name that the nodes bind, and that the base (0) or the work tree (1) does not."""
-        side, path = (self._base, self._work)[other], edit.source.path
-        is_definition = not edit.asks and not edit.functions
+        path = edit.source.path
         for is_attribute, name in _bindings(nodes, deep=edit.functions is not None):
             if edit.functions and not is_attribute:
                 if name not in self._bound_in(edit.functions[other]):
                     yield name, self._outermost(edit)
-            elif is_definition or not any(name in self._bound_in(each.tree) for each in side.sources.values()):
+            elif edit not in self._acting or not self._is_bound_on(other, name):
                 yield from (name, (path, name))
         if nodes and not edit.source.text:
             yield "module", module_name(path)
 
+    def _is_bound_on(self, side: int, name: str) -> bool:
+        return any(name in self._bound_in(each.tree) for each in (self._base, self._work)[side].sources.values())
+
+    def _join(self, one: Edit, other: Edit) -> None:
+        self._needs[one].add(other)
+        self._needs[other].add(one)
+
     def _link_moves(self) -> None:
         """A statement that left one place and came to another is one edit."""
         come = defaultdict(list)
-        for edit in (each for each in self._edits if each.asks):
+        for edit in self._asking:
             for node in edit.new:
                 come[_look(node)].append((edit, node))
-        for edit in (each for each in self._edits if each.asks):
+        for edit in self._asking:
             for node in edit.old:
                 for other, same in come.get(_look(node), ()):
                     if _is_move(edit, node, other, same):
-                        self._needs[edit].add(other)
-                        self._needs[other].add(edit)
+                        self._join(edit, other)
 
     def _link_assignments(self) -> None:
         """An assignment that left one place, and one to the same variable that came to another, are one edit."""
         come = defaultdict(list)
-        for edit in (each for each in self._edits if each.asks and not each.old):
-            for variable in _variables(edit, edit.new):
+        for edit in self._asking:
+            for variable in () if edit.old else _variables(edit, edit.new):
                 come[variable].append(edit)
-        for edit in (each for each in self._edits if each.asks and not each.new):
-            for other in (each for variable in _variables(edit, edit.old) for each in come[variable]):
-                self._needs[edit].add(other)
-                self._needs[other].add(edit)
+        for edit in self._asking:
+            for variable in () if edit.new else _variables(edit, edit.old):
+                for other in come[variable]:
+                    self._join(edit, other)
 
     def _link_signatures(self) -> None:
         """A function's callers follow its signature. They may keep an old call that the new signature accepts."""
         mentions = defaultdict(list)
-        for edit in (each for each in self._edits if each.asks or each.functions):
-            for name in {
-                last_name(node) for side in (0, 1) for root in self._with_calls(edit, side) for node in ast.walk(root)
-            }:
+        for edit in self._acting:
+            for name in set(map(last_name, nodes_in([*self._with_calls(edit, 0), *self._with_calls(edit, 1)]))):
                 mentions[name].append(edit)
         for edit in filter(_alters_calls, self._edits):
             old, new = edit.functions or (None, None)
             assert isinstance(old, Function) and isinstance(new, Function)
-            owner = self._work.form(edit.source).scopes.owner(new)
-            names = {new.name, *([owner.name, "cls"] if owner and new.name == "__init__" else [])}
+            names = self._called_as(edit, new)
             for caller in (each for name in names for each in mentions.get(name, ())):
                 self._link_caller(edit, caller, names, old, new)
 
+    def _called_as(self, edit: Edit, function: Function) -> set[str]:
+        owner = self._work.form(edit.source).scopes.owner(function)
+        return {function.name, owner.name, "cls"} if owner and function.name == "__init__" else {function.name}
+
     def _link_caller(self, edit: Edit, caller: Edit, names: set[str], old: Function, new: Function) -> None:
-        nodes = ((node for root in self._with_calls(caller, side) for node in ast.walk(root)) for side in (0, 1))
-        was, now = (
-            [each for each in side if isinstance(each, ast.Call) and last_name(each.func) in names] for side in nodes
-        )
-        is_inside = not all(
-            call in (node for root in (*caller.old, *caller.new) for node in ast.walk(root)) for call in (*was, *now)
-        )
-        has_followed = is_inside or bool(was and now and list(map(_arguments, was)) != list(map(_arguments, now)))
-        has_followed = has_followed or _style(old) != _style(new)
+        was, now = self._calls_in(caller, 0, names), self._calls_in(caller, 1, names)
+        has_followed = _has_other_arguments(caller, was, now) or _style(old) != _style(new)
         if has_followed or not all(_fits(call, old) for call in now):
             self._needs[edit].add(caller)
         if (has_followed and not _accepts_old_calls(old, new)) or not all(_fits(call, new) for call in was):
             self._needs[caller].add(edit)
+
+    def _calls_in(self, edit: Edit, side: int, names: set[str]) -> list[ast.Call]:
+        nodes = nodes_in(self._with_calls(edit, side))
+        return [each for each in nodes if isinstance(each, ast.Call) and last_name(each.func) in names]
 
     def _with_calls(self, edit: Edit, side: int) -> list[ast.AST]:
         """Return what went (0) or came (1), and for an argument the whole call."""
@@ -164,18 +169,20 @@ def _arguments(call: ast.Call) -> str:
 
 def _fits(call: ast.Call, function: Function) -> bool:
     """Tell whether the function takes the call's arguments, with or without an object before them."""
-    signature, names = function.args, parameter_names(function)
-    keywords = {each.arg for each in call.keywords}
-    if None in keywords or any(isinstance(each, ast.Starred) for each in call.args):
+    if is_spread(call):
         return True
-    positional = [each.arg for each in (*signature.posonlyargs, *signature.args)]
-    required = set(names) - {each.arg for each in defaults(signature)}
+    names, keywords = parameter_names(function), {each.arg for each in call.keywords}
     counts = (len(call.args) + bound for bound in range(1 + (names[:1] in (["self"], ["cls"]))))
-    takes_keywords = bool(signature.kwarg) or keywords <= set(names)
-    return takes_keywords and any(
-        (signature.vararg or count <= len(positional)) and required <= {*positional[:count], *keywords}
-        for count in counts
-    )
+    takes_keywords = bool(function.args.kwarg) or keywords <= set(names)
+    return takes_keywords and any(_is_satisfied(function, count, keywords) for count in counts)
+
+
+def _is_satisfied(function: Function, count: int, keywords: set[str | None]) -> bool:
+    """Tell whether the function takes this many values by position, and with the keywords has all that it needs."""
+    signature = function.args
+    positional = [each.arg for each in (*signature.posonlyargs, *signature.args)]
+    required = set(parameter_names(function)) - {each.arg for each in defaults(signature)}
+    return bool(signature.vararg or count <= len(positional)) and required <= {*positional[:count], *keywords}
 
 
 def _style(function: Function) -> object:
@@ -197,34 +204,40 @@ def _accepts_old_calls(old: Function, new: Function) -> bool:
 
 def _bindings(nodes: Sequence[ast.AST], deep: bool) -> Iterator[tuple[bool, str]]:
     """Yield each name that the nodes bind, and whether it is an attribute. Unless `deep`, locals are left out."""
-    for node in (each for root in nodes for each in ast.walk(root)):
+    for node in nodes_in(nodes):
         if isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store):
             yield True, node.attr
-        elif deep and isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
-            yield False, node.id
-        elif deep and isinstance(node, ast.arg | ast.ExceptHandler | ast.MatchAs):
-            yield False, getattr(node, "arg", None) or vars(node)["name"] or ""
-        elif deep and isinstance(node, Function | ast.ClassDef | Import):
-            yield from ((False, name) for name in bound_by(node))
-    statements = (
-        each
-        for each in flattened([node for node in nodes if isinstance(node, ast.stmt)])
-        if defined_name(each) or isinstance(each, Import)
-    )
-    yield from ((False, name) for each in statements if not deep for name in bound_by(each))
+        elif deep:
+            yield from ((False, name) for name in _names_bound(node))
+    if not deep:
+        yield from ((False, name) for name in _names_defined(nodes))
+
+
+def _names_bound(node: ast.AST) -> Iterable[str]:
+    if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
+        return [node.id]
+    if isinstance(node, ast.arg | ast.ExceptHandler | ast.MatchAs):
+        return [getattr(node, "arg", None) or vars(node)["name"] or ""]
+    return bound_by(node) if isinstance(node, Function | ast.ClassDef | Import) else []
+
+
+def _names_defined(nodes: Sequence[ast.AST]) -> Iterator[str]:
+    for each in flattened([node for node in nodes if isinstance(node, ast.stmt)]):
+        if defined_name(each) or isinstance(each, Import):
+            yield from bound_by(each)
 
 
 def _uses(path: str, function: ast.AST | None, nodes: Sequence[ast.AST]) -> Iterator[Hashable]:
     """Yield the keys of the names that the nodes mention: as a local, as a global, or as something else's member."""
-    for node in (each for root in nodes for each in ast.walk(root)):
+    for node in nodes_in(nodes):
         if isinstance(node, ast.Name):
             yield from ((path, node.id), (node.id, function))
         elif isinstance(node, ast.Attribute | ast.keyword):
             yield last_name(node) or getattr(node, "arg", None)
         elif isinstance(node, Import):
-            dotted = ".".join([imported_from(node), *(alias.name for alias in node.names)])
-            yield from (("module", part) for part in dotted.split("."))
-            yield from (alias.name for alias in node.names if isinstance(node, ast.ImportFrom))
+            names = [alias.name for alias in node.names]
+            yield from (("module", part) for part in ".".join([imported_from(node), *names]).split("."))
+            yield from names if isinstance(node, ast.ImportFrom) else ()
 
 
 def _look(node: ast.AST) -> str:
@@ -246,3 +259,10 @@ def _is_move(edit: Edit, node: ast.AST, other: Edit, same: ast.AST) -> bool:
     one, another = edit.functions[1], other.functions[1]
     is_related = vars(one)["name"] in identifiers(another) or vars(another)["name"] in identifiers(one)
     return is_related and vars(one)["name"] != vars(another)["name"]
+
+
+def _has_other_arguments(edit: Edit, was: list[ast.Call], now: list[ast.Call]) -> bool:
+    """Tell whether the edit lies inside one of the calls, or replaces them by calls with other arguments."""
+    if not set(nodes_in([*edit.old, *edit.new])).issuperset([*was, *now]):
+        return True
+    return bool(was and now and list(map(_arguments, was)) != list(map(_arguments, now)))

@@ -4,7 +4,7 @@ import json
 import posixpath
 import re
 import tomllib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -12,7 +12,7 @@ from tracegate_contracts.change import ChangedFile
 from tracegate_contracts.model import short_id
 from tracegate_validation.change.checkout import Checkout
 from tracegate_validation.change.file_kinds import data_role
-from tracegate_validation.repo.trees import SYMLINK
+from tracegate_validation.repo.trees import SYMLINK, Tree
 from tracegate_validation.source.comments import without_comments
 from tracegate_validation.undo.edit import described, steps
 from tracegate_validation.undo.undos import Undo
@@ -124,11 +124,7 @@ class DataFile:
             text = content.decode("utf-8-sig").replace("\r\n", "\n")
         except (ValueError, RecursionError):
             return content if content in (self.old, self.new) or suffix not in {".json", ".toml"} else None
-        is_text_template = suffix in {".txt", ".md"} and "/templates/" in f"/{self.path}"
-        if (suffix in MARKUP or is_text_template) and not NOT_MARKUP.search(self.path):
-            acts = ACTS.finditer(TRANSLATED.sub("", TEMPLATE_COMMENT.sub("", text)))
-            return [re.findall(r"""'[^']*'|"[^"]*"|\w+|\S""", found[1] or found[0]) for found in acts]
-        return without_comments(self.path, text)
+        return _acting_parts(text) if _is_template(self.path, suffix) else without_comments(self.path, text)
 
 
 def _tags_left_open(content: bytes) -> int:
@@ -161,11 +157,19 @@ def _was_moved(file: ChangedFile, checkout: Checkout) -> bool:
     if file.after:
         return False
     name = posixpath.basename(file.path).encode(errors="surrogateescape")
-    paths = [path for path in checkout.work.entries if path.endswith((".py", *MARKUP))]
-    is_named = any(name in (checkout.work.read(path) or b"") for path in paths)
-    was_named = any(
-        name in (checkout.base.read(each.path) or b"")
-        for each in checkout.change.files
-        if each.path.endswith((".py", *MARKUP))
-    )
-    return was_named and not is_named
+    was_named = _is_named(name, checkout.base, (each.path for each in checkout.change.files))
+    return was_named and not _is_named(name, checkout.work, checkout.work.entries)
+
+
+def _is_named(name: bytes, tree: Tree, paths: Iterable[str]) -> bool:
+    return any(name in (tree.read(path) or b"") for path in paths if path.endswith((".py", *MARKUP)))
+
+
+def _is_template(path: str, suffix: str) -> bool:
+    is_text_template = suffix in {".txt", ".md"} and "/templates/" in f"/{path}"
+    return (suffix in MARKUP or is_text_template) and not NOT_MARKUP.search(path)
+
+
+def _acting_parts(template: str) -> list[list[str]]:
+    acts = ACTS.finditer(TRANSLATED.sub("", TEMPLATE_COMMENT.sub("", template)))
+    return [re.findall(r"""'[^']*'|"[^"]*"|\w+|\S""", found[1] or found[0]) for found in acts]

@@ -3,7 +3,7 @@
 import ast
 import builtins
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from tracegate_validation.source.definitions import definitions
@@ -42,25 +42,26 @@ class Declarations(Differences):
             yield from self._reordered(block, was, now, at)
         moved = {*moves, *(new for new, _ in moves.values()), *self.departures}
         for gap in gaps:
-            old, new = ([each for each in side if each not in moved] for side in (gap.old, gap.new))
-            yield from (self._removed(block, each, gap.at) for each in old if self._defines(self.old, each))
-            yield from (edit for each in new if self._defines(self.new, each) for edit in self._added(block, each))
-            rest = (
-                [each for each in nodes if not self._defines(side, each)]
-                for nodes, side in ((old, self.old), (new, self.new))
-            )
-            yield from self.of_gap(block, Gap(next(rest), next(rest), gap.at))
+            (gone, old), (come, new) = self._split(self.old, gap.old, moved), self._split(self.new, gap.new, moved)
+            yield from (self._removed(block, each, gap.at) for each in gone)
+            for each in come:
+                yield from self._added(block, each)
+            yield from self.of_gap(block, Gap(old, new, gap.at))
+
+    def _split(
+        self, side: NormalForm, nodes: list[ast.stmt], moved: set[ast.stmt]
+    ) -> tuple[list[ast.stmt], list[ast.stmt]]:
+        """Part the statements that did not just move into definitions and others."""
+        left = [each for each in nodes if each not in moved]
+        defining = [each for each in left if self._defines(side, each)]
+        return defining, [each for each in left if each not in defining]
 
     def _defines(self, side: NormalForm, node: ast.stmt) -> bool:
         """Tell whether the statement does nothing but give names their one meaning."""
         if node in self.arrivals:
             return True
-        if is_compound(node) and not defined_name(node):
-            inside = (each for each in flattened([node]) if not is_compound(each) or defined_name(each))  # type: ignore[arg-type]
-            return all(
-                defined_name(each) or isinstance(each, Import | ast.Pass) for each in inside
-            ) and not self._is_shared(node)
-        return defined_name(node) is not None and not self._is_shared(node)
+        is_definition = defined_name(node) is not None or (is_compound(node) and _holds_only_definitions(node))
+        return is_definition and not self._is_shared(node)
 
     def _is_shared(self, node: ast.stmt) -> bool:
         """Tell whether both sides define one of its names, in the same module or class."""
@@ -84,38 +85,28 @@ class Declarations(Differences):
 
     def _reordered(self, block: Block, old: ast.stmt, new: ast.stmt, at: int) -> Iterator[Edit]:
         index = block.new.index(new)
-        known = {self.identity(self.old, each) for each in block.old}
         between = block.new[at:index] if at <= index else block.new[index + 1 : at]
-        passed = [each for each in between if self.identity(self.new, each) in known and not self.new.is_idle(each)]
-        if any(self._order_matters(new, other) for other in passed):
+        if any(self._order_matters(new, other) for other in self._already_there(block, between)):
             offset, lead, _ = self.place(block, at)
             span = span_of(self.new.source, lines_of([new]))
-            edit = self.edit(
-                block,
-                [Splice(*span, ()), Splice(offset, offset, (lead, Copy(*span)), old.lineno)],
-                [],
-                [],
-                lines=range(new.lineno, new.lineno + 1),
-            )
+            splices = [Splice(*span, ()), Splice(offset, offset, (lead, Copy(*span)), old.lineno)]
+            edit = self.edit(block, splices, [], [], lines=range(new.lineno, new.lineno + 1))
             name = defined_name(new) or self.new.source.lines[new.lineno - 1].strip()
             yield replace(edit, description=f"`{name}` moves {'down' if at <= index else 'up'}")
 
+    def _already_there(self, block: Block, nodes: Sequence[ast.stmt]) -> list[ast.stmt]:
+        known = {self.identity(self.old, each) for each in block.old}
+        return [each for each in nodes if self.identity(self.new, each) in known and not self.new.is_idle(each)]
+
     def _order_matters(self, one: ast.stmt, other: ast.stmt) -> bool:
-        if all(is_registered(each) or not defined_name(each) for each in (one, other)):
+        both = one, other
+        if all(map(_acts_in_place, both)) or defined_name(one) == defined_name(other):
             return True
-        if defined_name(one) == defined_name(other):
-            return True
-        if (is_compound(one) and defined_name(one)) or (is_compound(other) and defined_name(other)):
+        if any(is_compound(each) and defined_name(each) for each in both):
             return False
-        owner = self.new.scopes.scope(one)
-        if isinstance(owner, ast.ClassDef):
-            is_listed = bool(owner.decorator_list) or any(
-                last_name(each).endswith(("Enum", "Flag", "Tuple")) for each in owner.bases
-            )
-            return is_listed or all(isinstance(getattr(each, "value", None), ast.Call) for each in (one, other))
-        return not all(map(defined_name, (one, other))) and all(
-            any(isinstance(node, ast.Call | ast.Subscript) for node in ast.walk(each)) for each in (one, other)
-        )
+        if isinstance(owner := self.new.scopes.scope(one), ast.ClassDef):
+            return _order_counts_in(owner, both)
+        return not all(map(defined_name, both)) and all(map(_computes, both))
 
     def _removed(self, block: Block, node: ast.stmt, at: int) -> Edit:
         edit = self.edit(block, [self.restoring(block, [node], at)], [node], [])
@@ -163,17 +154,16 @@ class Declarations(Differences):
         owner = self.new.scopes.scope(node)
         if not isinstance(owner, ast.ClassDef):
             return hasattr(builtins, name) and name in _names_read(self.old)
-        if isinstance(node, Function) and any(dump(each) == dump(node) for each in self._left_a_class):
-            return False
-        if _is_field(self.new, node, owner) or self.work.usage.overrides(owner, name):
+        has_moved = isinstance(node, Function) and any(dump(each) == dump(node) for each in self._left_a_class)
+        return not has_moved and self._alters_its_class(node, name, owner)
+
+    def _alters_its_class(self, node: ast.stmt, name: str, owner: ast.ClassDef) -> bool:
+        usage = self.work.usage
+        if _is_field(self.new, node, owner) or usage.overrides(owner, name):
             return True
         # What the change itself calls or reads is tested where it does so.
-        is_helper = self.work.usage.is_read(name) and not (is_special(name) or calls_super(node, name))
-        return (
-            not is_helper
-            and not is_registered(node)
-            and self.work.usage.is_used_unseen(node, name, owner, self.new.source.path)
-        )
+        is_helper = usage.is_read(name) and not (is_special(name) or calls_super(node, name))
+        return not (is_helper or is_registered(node)) and usage.is_used_unseen(node, name, owner, self.new.source.path)
 
     @property
     def _left_a_class(self) -> list[ast.AST]:
@@ -207,3 +197,23 @@ def _without_prose(node: ast.stmt) -> list[object]:
         getattr(node, "decorator_list", None),
         *(each for each in getattr(node, "body", [node]) if not is_prose(each)),
     ]
+
+
+def _holds_only_definitions(node: ast.stmt) -> bool:
+    simple = (each for each in flattened([node]) if isinstance(each, ast.stmt) and not is_compound(each))
+    return all(defined_name(each) or isinstance(each, Import | ast.Pass) for each in simple)
+
+
+def _order_counts_in(owner: ast.ClassDef, statements: Sequence[ast.stmt]) -> bool:
+    """Tell whether the class may list these members in their order, as enums, dataclasses and forms do."""
+    is_listed = any(last_name(each).endswith(("Enum", "Flag", "Tuple")) for each in owner.bases)
+    are_fields = all(isinstance(getattr(each, "value", None), ast.Call) for each in statements)
+    return bool(owner.decorator_list) or is_listed or are_fields
+
+
+def _computes(statement: ast.stmt) -> bool:
+    return any(isinstance(node, ast.Call | ast.Subscript) for node in ast.walk(statement))
+
+
+def _acts_in_place(statement: ast.stmt) -> bool:
+    return is_registered(statement) or not defined_name(statement)

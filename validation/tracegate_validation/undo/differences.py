@@ -3,6 +3,7 @@
 import ast
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import filterfalse
 from typing import Any
 
 from tracegate_validation.source.statements import Function, is_compound
@@ -96,14 +97,12 @@ class Differences(Heads):
         return dump(node)
 
     def _unlike(self, block: Block, old: list[ast.stmt], new: list[ast.stmt], end: int) -> Iterator[Gap]:
-        old, new = (
-            [each for each in nodes if not side.is_idle(each)] for nodes, side in ((old, self.old), (new, self.new))
-        )
-        keys = [
-            [side.key(each) if old and new else "" for each in nodes]
-            for nodes, side in ((old, self.old), (new, self.new))
-        ]
-        for action, first, last, start, stop in steps(keys[0], keys[1]):
+        old, new = list(filterfalse(self.old.is_idle, old)), list(filterfalse(self.new.is_idle, new))
+        if old and new:
+            actions = steps(list(map(self.old.key, old)), list(map(self.new.key, new)))
+        else:
+            actions = steps([""] * len(old), [""] * len(new))
+        for action, first, last, start, stop in actions:
             if action != "equal":
                 at = block.new.index(new[start]) if start < len(new) else end
                 yield Gap(old[first:last], new[start:stop], at)
@@ -129,20 +128,19 @@ class Differences(Heads):
             yield from self._unpaired(block, gap)
 
     def _unpaired(self, block: Block, gap: Gap) -> Iterator[Edit]:
+        old, new = self._rewritten(gap)
+        restored = {each: self.restoring(block, [each], self._place(block, gap, each, old, new)) for each in gap.old}
+        if old:
+            removed = (Splice(*span_of(self.new.source, lines_of([each])), ()) for each in new)
+            yield self.edit(block, [*map(restored.__getitem__, old), *removed], old, new)
+        yield from (self.edit(block, [restored[each]], [each], []) for each in gap.old if each not in old)
+        yield from (self.edit(block, [self.removing(block, each)], [], [each]) for each in gap.new if each not in new)
+
+    def _rewritten(self, gap: Gap) -> tuple[list[ast.stmt], list[ast.stmt]]:
+        """Return the old statements and the new ones that may have taken their place."""
         old = [each for each in gap.old if gap.new and not stands_alone(each, gap.new, self.helpers)]
         new = [each for each in gap.new if gap.old and not stands_alone(each, gap.old, self.helpers)]
-        if not (old and new):
-            old, new = [], []
-        if old:
-            restored = (self.restoring(block, [each], self._place(block, gap, each, old, new)) for each in old)
-            splices = [*restored, *(Splice(*span_of(self.new.source, lines_of([each])), ()) for each in new)]
-            yield self.edit(block, splices, old, new)
-        for each in gap.old:
-            if each not in old:
-                yield self.edit(
-                    block, [self.restoring(block, [each], self._place(block, gap, each, old, new))], [each], []
-                )
-        yield from (self.edit(block, [self.removing(block, each)], [], [each]) for each in gap.new if each not in new)
+        return (old, new) if old and new else ([], [])
 
     def _place(self, block: Block, gap: Gap, node: ast.stmt, old: list[ast.stmt], new: list[ast.stmt]) -> int:
         """Return where a statement goes back: before, in place of or after the ones that replaced its neighbours."""
@@ -209,20 +207,16 @@ class Differences(Heads):
         was, now = branches(self.old.source, old), branches(self.new.source, new)
         if isinstance(old, ast.Match):
             yield from self._head(block, old, new, (old.lineno, new.lineno))
-        keys = (
-            [(each.keyword, each.head and side.head_key(each.head)) for each in found]
-            for side, found in ((self.old, was), (self.new, now))
-        )
-        actions = steps(*keys)
+        actions = steps(_branch_keys(self.old, was), _branch_keys(self.new, now))
         if self._is_rearranged(was, now, actions):
             yield self.replacing(block)
             return
-        for action, first, last, start, end in actions:
+        for _, first, last, start, end in actions:
             gone, come = was[first:last], now[start:end]
             while gone and come and gone[0].keyword == come[0].keyword:
                 yield from self._branch(block, gone.pop(0), come.pop(0))
                 start += 1
-            if action != "equal" and (gone or come):
+            if gone or come:
                 yield from self._other_branches(block, gone, come, now, start)
 
     def _is_rearranged(self, was: list[Branch], now: list[Branch], actions: Sequence[Any]) -> bool:
@@ -241,3 +235,7 @@ class Differences(Heads):
 
 def _shell(node: ast.stmt) -> list[ast.AST]:
     return [each for each in ast.iter_child_nodes(node) if each not in vars(node)["body"]]
+
+
+def _branch_keys(side: NormalForm, found: list[Branch]) -> list[tuple[str, str]]:
+    return [(each.keyword, side.head_key(each.head) if each.head else "") for each in found]

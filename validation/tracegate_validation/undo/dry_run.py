@@ -12,7 +12,7 @@ from typing import Any
 from tracegate_validation.mutation.suppress.effects import PURE_BUILTINS
 from tracegate_validation.source.scopes import defaults
 from tracegate_validation.source.statements import Function
-from tracegate_validation.source.syntax import last_name
+from tracegate_validation.source.syntax import is_spread, last_name
 from tracegate_validation.undo.lint_fixes import OPPOSITES, dump
 
 STRING_METHODS = frozenset(name for name in dir(str) if not name.startswith("_"))
@@ -178,15 +178,17 @@ class DryRun:
             self._variables[target.id] = value
         elif isinstance(target, ast.Tuple | ast.List):
             for each, part in zip(target.elts, self._unpacked(value, target), strict=True):
-                self._assign(getattr(each, "value", each) if isinstance(each, ast.Starred) else each, part)
+                self._assign(each.value if isinstance(each, ast.Starred) else each, part)
         elif isinstance(target, ast.Subscript):
-            owner, key = self._value(target.value), self._value(target.slice)
-            if isinstance(owner, Collection) and owner.kind == "Dict" and not owner.name:
-                owner.items += [key, value]
-            else:
-                self._do("store", owner, key, value)
+            self._store_item(self._value(target.value), self._value(target.slice), value)
         else:
             self._do("store", last_name(target), self._value(getattr(target, "value", None)), value)
+
+    def _store_item(self, owner: Value, key: Value, value: Value) -> None:
+        if isinstance(owner, Collection) and owner.kind == "Dict" and not owner.name:
+            owner.items += [key, value]
+        else:
+            self._do("store", owner, key, value)
 
     def _unpacked(self, value: Value, target: ast.Tuple | ast.List) -> list[Value]:
         shape = tuple(isinstance(each, ast.Starred) for each in target.elts)
@@ -235,16 +237,18 @@ class DryRun:
             yield self._name("item", going, turn)
 
     def _run_with(self, node: ast.With) -> None:
-        managers = []
-        for item in node.items:
-            managers.append(self._do(type(node).__name__, self._value(item.context_expr)))
-            if item.optional_vars:
-                self._assign(item.optional_vars, managers[-1])
+        managers = [self._enter(node, item) for item in node.items]
         jump = self._guarded(node.body)
         error = jump.value if jump and jump.kind is ast.Raise else None
         ends = [self._do("leave", each, error) for each in reversed(managers)]
         if jump and not (error and "suppress" in dump(node.items) and self._is_true(ends[0])):
             raise jump
+
+    def _enter(self, node: ast.With, item: ast.withitem) -> str:
+        manager = self._do(type(node).__name__, self._value(item.context_expr))
+        if item.optional_vars:
+            self._assign(item.optional_vars, manager)
+        return manager
 
     def _guarded(self, block: Sequence[ast.stmt]) -> Jump | None:
         """Run a block in which anything may raise, and return how it was left, unless it ran to its end."""
@@ -279,13 +283,18 @@ class DryRun:
     def _run_match(self, node: ast.Match) -> None:
         subject = self._value(node.subject)
         for case in node.cases:
-            match = self._name("case", subject, dump(case.pattern))
-            names = (getattr(each, "name", None) or getattr(each, "rest", None) for each in ast.walk(case.pattern))
-            if (isinstance(case.pattern, ast.MatchAs) and not case.pattern.pattern) or self._world.answer(match):
-                self._variables |= {name: self._name(match, name) for name in names if name}
-                if case.guard is None or self._is_true(self._value(case.guard)):
-                    self._block(case.body)
-                    return
+            if self._matches(subject, case.pattern) and (case.guard is None or self._is_true(self._value(case.guard))):
+                self._block(case.body)
+                return
+
+    def _matches(self, subject: Value, pattern: ast.pattern) -> bool:
+        """Tell whether the pattern matches, and if it does bind its names."""
+        match = self._name("case", subject, dump(pattern))
+        if not ((isinstance(pattern, ast.MatchAs) and not pattern.pattern) or self._world.answer(match)):
+            return False
+        names = (getattr(each, "name", None) or getattr(each, "rest", None) for each in ast.walk(pattern))
+        self._variables |= {name: self._name(match, name) for name in names if name}
+        return True
 
     def _value(self, node: ast.AST | None) -> Value:
         if node is None:
@@ -405,7 +414,13 @@ class DryRun:
             *map(self._value, node.args),
             *(self._name(each.arg, self._value(each.value)) for each in node.keywords),
         ]
-        match dump(node.func), arguments:
+        if (known := self._of_known_call(node.func, owner, arguments)) is not None:
+            return known
+        is_error = last_name(node.func).endswith(("Error", "Exception"))
+        return (self._look if only_reads(node) or is_error else self._do)("call", method, owner, *arguments)
+
+    def _of_known_call(self, callee: ast.expr, owner: Value, arguments: list[Value]) -> Value | None:
+        match dump(callee), arguments:
             case "Name('set')", []:
                 return Collection("Set")
             case "Name('bool')", [value]:
@@ -413,12 +428,11 @@ class DryRun:
             case _, [item] if (
                 isinstance(owner, Collection)
                 and not owner.name
-                and (owner.kind, method) in {("List", "append"), ("Set", "add")}
+                and (owner.kind, getattr(callee, "attr", None)) in {("List", "append"), ("Set", "add")}
             ):
                 owner.items.append(item)
                 return CONSTANTS[None]
-        is_error = last_name(node.func).endswith(("Error", "Exception"))
-        return (self._look if only_reads(node) or is_error else self._do)("call", method, owner, *arguments)
+        return None
 
     def _followed(self, helper: Function, call: ast.Call) -> Value:
         given = self._arguments(helper, call)
@@ -437,15 +451,15 @@ class DryRun:
 
     def _arguments(self, helper: Function, call: ast.Call) -> dict[str, Value]:
         signature = helper.args
-        is_spread = any(isinstance(each, ast.Starred) for each in call.args) or not all(
-            each.arg for each in call.keywords
-        )
-        if is_spread or signature.vararg or signature.kwarg or self._depth >= MOST_DEPTH:
+        if is_spread(call) or signature.vararg or signature.kwarg or self._depth >= MOST_DEPTH:
             raise CannotFollowError
-        is_bound = isinstance(call.func, ast.Attribute) and "staticmethod" not in dump(helper.decorator_list)
-        values = list(map(self._value, [vars(call.func)["value"], *call.args] if is_bound else call.args))
+        values = list(map(self._value, _positional(helper, call)))
         given = {each.arg: self._value(value) for each, value in defaults(signature).items()}
-        given |= {
-            each.arg: value for each, value in zip((*signature.posonlyargs, *signature.args), values, strict=False)
-        }
+        given.update(zip((each.arg for each in (*signature.posonlyargs, *signature.args)), values, strict=False))
         return given | {each.arg or "": self._value(each.value) for each in call.keywords}
+
+
+def _positional(helper: Function, call: ast.Call) -> list[ast.expr]:
+    """Return the arguments that the helper gets by position, after the object if it is a method."""
+    is_bound = isinstance(call.func, ast.Attribute) and "staticmethod" not in dump(helper.decorator_list)
+    return [vars(call.func)["value"], *call.args] if is_bound else call.args

@@ -9,8 +9,10 @@ from typing import NamedTuple
 
 from tracegate_validation.mutation.edit import shared_ends
 from tracegate_validation.source.parsing import LINE, Source
+from tracegate_validation.source.syntax import nodes_in
 
 WIDTH = 60
+Step = tuple[str, int, int, int, int]
 LINE_END = re.compile(r"\r\n|\r|\n")
 
 
@@ -57,19 +59,23 @@ class Edit:
 
 
 def described(was: str, now: str) -> str:
-    """Say in a few words how one text becomes another. Long ones are shown from just before where they part."""
-    was, now = (" ".join(each.split()) for each in (was, now))
-    same = shared_ends(was, now)[0]
-    if max(len(was), len(now)) > WIDTH and same > WIDTH // 2:
-        start = was.rfind(" ", same - WIDTH // 2, same - 8) + 1 or same - WIDTH // 3
-        was, now = f"…{was[start:]}", f"…{now[start:]}"
-    was, now = (text if len(text) <= WIDTH else text[: WIDTH - 1] + "…" for text in (was, now))
+    """Say in a few words how one text becomes another."""
+    was, now = _shortened(" ".join(was.split()), " ".join(now.split()))
     if was and now:
         return f"`{was}` becomes `{now}`" if was != now else f"the white space in `{now}` changes"
     return f"`{was}` is removed" if was else f"`{now}` is added"
 
 
-def steps(old: Sequence[Hashable], new: Sequence[Hashable]) -> Sequence[tuple[str, int, int, int, int]]:
+def _shortened(was: str, now: str) -> list[str]:
+    """Cut two texts to size. Long ones are shown from just before where they part."""
+    same = shared_ends(was, now)[0]
+    if max(len(was), len(now)) > WIDTH and same > WIDTH // 2:
+        start = was.rfind(" ", same - WIDTH // 2, same - 8) + 1 or same - WIDTH // 3
+        was, now = f"…{was[start:]}", f"…{now[start:]}"
+    return [text if len(text) <= WIDTH else text[: WIDTH - 1] + "…" for text in (was, now)]
+
+
+def steps(old: Sequence[Hashable], new: Sequence[Hashable]) -> Sequence[Step]:
     """Return how to turn one list into the other: each action, with its range in the old list and in the new."""
     return SequenceMatcher(None, old, new, autojunk=False).get_opcodes()
 
@@ -117,13 +123,14 @@ def indent_of(source: Source, line: int) -> str:
 
 def lines_of(nodes: Sequence[ast.AST]) -> range:
     """Return the lines that the nodes stand on, their decorators included."""
-    placed = [
-        each for node in nodes for each in (node, *getattr(node, "decorator_list", ())) if hasattr(each, "lineno")
-    ]
-    placed = placed or [each for node in nodes for each in ast.walk(node) if hasattr(each, "lineno")]
-    if not placed:
+    decorated = (each for node in nodes for each in (node, *getattr(node, "decorator_list", ())))
+    if not (placed := _placed(decorated) or _placed(nodes_in(nodes))):
         return range(0)
     return range(min(vars(each)["lineno"] for each in placed), max(vars(each)["end_lineno"] for each in placed) + 1)
+
+
+def _placed(nodes: Iterable[ast.AST]) -> list[ast.AST]:
+    return [each for each in nodes if hasattr(each, "lineno")]
 
 
 def span_of(source: Source, lines: range) -> tuple[int, int]:

@@ -2,14 +2,14 @@
 
 import ast
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from operator import attrgetter
 from typing import NamedTuple
 
 from tracegate_validation.source.scopes import defaults
 from tracegate_validation.source.statements import Clause, Function, form
-from tracegate_validation.undo.edit import Splice, steps, undone
+from tracegate_validation.undo.edit import Splice, Step, steps, undone
 from tracegate_validation.undo.normal_form import NormalForm
 
 # These need no brackets, wherever they stand.
@@ -79,8 +79,8 @@ class Splitter:
     def _children(self, old: ast.AST, new: ast.AST) -> Iterator[Part]:
         if type(old) is not type(new) or isinstance(new, WHOLE):
             raise InseparableError
-        if isinstance(old, ast.Call) and isinstance(new, ast.Call):
-            yield from self._callee(old.func, new.func)
+        if isinstance(new, ast.Call):
+            yield from self._callee(vars(old)["func"], new.func)
         if (rows := _rows(new)) is not None:
             yield from self._rows(_rows(old) or [], rows, new, old)
         for name, value in ast.iter_fields(new):
@@ -102,10 +102,9 @@ class Splitter:
         was = getattr(old, name)
         if name in {"annotation", "returns"}:
             yield from self._annotation(old, new, was, value)
-        elif isinstance(was, ast.AST) and isinstance(value, ast.AST):
-            yield from self._node(was, value)
-        elif isinstance(was, list) and isinstance(value, list) and len(was) == len(value) and name != "names":
-            yield from (part for pair in zip(was, value, strict=True) for part in self._node(*pair))
+        elif name != "names" and (pairs := _paired(was, value)) is not None:
+            for pair in pairs:
+                yield from self._node(*pair)
         elif name not in {"kind", "type_comment", "simple"} and form(was) != form(value):
             raise InseparableError
 
@@ -116,27 +115,33 @@ class Splitter:
             yield self._replaced((was,), (now,))
 
     def _rows(self, old: list[Row], new: list[Row], owner: ast.AST, was: ast.AST) -> Iterator[Part]:
-        old, new = (
-            [row for row in rows if not side.is_idle(row[0])] for rows, side in ((old, self.old), (new, self.new))
-        )
-        before, after = ([_identity(row, side) for row in rows] for rows, side in ((old, self.old), (new, self.new)))
-        if isinstance(owner, ast.Tuple | ast.BoolOp | ast.Set) and min(len(old), len(new)) < 2:
+        old = [row for row in old if not self.old.is_idle(row[0])]
+        new = [row for row in new if not self.new.is_idle(row[0])]
+        is_degenerate = isinstance(owner, ast.Tuple | ast.BoolOp | ast.Set) and min(len(old), len(new)) < 2
+        if is_degenerate or _shape(owner) != _shape(was):
             raise InseparableError
-        actions = steps(before, after)
-        gone, come = (
-            {key for action, *at in actions if action != "equal" for key in keys[at[i] : at[i + 1]]}
-            for keys, i in ((before, 0), (after, 2))
-        )
-        if gone & come or _shape(owner) != _shape(was):
+        for step in self._steps(old, new):
+            yield from self._step(step, old, new, owner)
+
+    def _steps(self, old: list[Row], new: list[Row]) -> Sequence[Step]:
+        before, after = [_identity(row, self.old) for row in old], [_identity(row, self.new) for row in new]
+        if _are_reordered(before, after, actions := steps(before, after)):
             raise InseparableError
-        for action, first, last, start, end in actions:
-            if action == "equal" or (last - first == end - start):
-                for pair in zip(old[first:last], new[start:end], strict=True):
-                    yield from self._row(*pair, is_same=action == "equal")
-            elif action == "replace":
-                yield self._replaced(sum(old[first:last], ()), sum(new[start:end], ()))
-            else:
-                yield from self._added_or_removed(old[first:last], new, start, end, owner)
+        return actions
+
+    def _step(self, step: Step, old: list[Row], new: list[Row], owner: ast.AST) -> Iterator[Part]:
+        action, first, last, start, end = step
+        if last - first == end - start:
+            for pair in zip(old[first:last], new[start:end], strict=True):
+                yield from self._row(*pair, is_same=action == "equal")
+        elif action == "replace":
+            yield self._replaced(sum(old[first:last], ()), sum(new[start:end], ()))
+        elif end - start == len(new) or (
+            isinstance(owner, ast.Call) and _shifts(old[first:last] or new[start:end], new[end:])
+        ):
+            raise InseparableError
+        else:
+            yield from self._added_or_removed(old[first:last], new, start, end, owner)
 
     def _row(self, old: Row, new: Row, is_same: bool) -> list[Part]:
         if len(old) != len(new) or not (is_same or (len(new) == 1 and isinstance(new[0], ast.expr))):
@@ -150,8 +155,6 @@ class Splitter:
         self, gone: list[Row], new: list[Row], start: int, end: int, owner: ast.AST
     ) -> Iterator[Part]:
         """Each row takes with it the separator before it, or if it is among the first, the one after it."""
-        if end - start == len(new) or (isinstance(owner, ast.Call) and _shifts(gone or new[start:end], new[end:])):
-            raise InseparableError
         spans = [_span(self.new, row) for row in new]
         separator = f" {type(owner.op).__name__.lower()} " if isinstance(owner, ast.BoolOp) else ", "
         for index in range(start, end):
@@ -167,16 +170,10 @@ class Splitter:
 
     def _text(self, row: Row, parent: ast.AST, replaced: ast.AST | None = None) -> str:
         text = self.old.source.text[slice(*_span(self.old, row))]
-        is_operand = isinstance(parent, BINDS_TIGHTLY) or (
-            replaced
-            and replaced in (getattr(parent, "func", None), getattr(parent, "value", None))
-            and isinstance(parent, ast.Call | ast.Subscript)
-        )
         if len(row) > 1 or not isinstance(row[0], ast.expr) or isinstance(row[0], ATOMS_TOO):
             return text
-        is_loose = isinstance(row[0], ast.NamedExpr | ast.Yield) or (is_operand and not isinstance(row[0], ATOMS))
-        is_plain = isinstance(parent, ast.BoolOp) and isinstance(row[0], ast.Compare | ast.UnaryOp)
-        return f"({text})" if (is_loose and not is_plain) or ("\n" in text and not _parses(text)) else text
+        is_broken = "\n" in text and not _parses(text)
+        return f"({text})" if is_broken or _needs_brackets(row[0], parent, replaced) else text
 
 
 def _parses(text: str) -> bool:
@@ -203,10 +200,14 @@ def _rows(node: ast.AST) -> list[Row] | None:
         case ast.Dict() if None not in node.keys:
             return [(key, value) for key, value in zip(node.keys, node.values, strict=True) if key]
         case ast.arguments():
-            given = defaults(node)
-            listed = (*node.posonlyargs, *node.args, *node.kwonlyargs)
-            return [(each, given[each]) if each in given else (each,) for each in listed]
+            return _parameter_rows(node)
     return None
+
+
+def _parameter_rows(signature: ast.arguments) -> list[Row]:
+    given = defaults(signature)
+    listed = (*signature.posonlyargs, *signature.args, *signature.kwonlyargs)
+    return [(each, given[each]) if each in given else (each,) for each in listed]
 
 
 def _row_fields(node: ast.AST) -> Sequence[str]:
@@ -237,3 +238,27 @@ def _shifts(rows: list[Row], later: list[Row]) -> bool:
     return any(not isinstance(row[0], ast.keyword) for row in rows) and any(
         not isinstance(row[0], ast.keyword) for row in later
     )
+
+
+def _paired(was: object, now: object) -> list[tuple[ast.AST, ast.AST]] | None:
+    """Pair two nodes, or the items of two lists that are as long as each other."""
+    if isinstance(was, ast.AST) and isinstance(now, ast.AST):
+        return [(was, now)]
+    if isinstance(was, list) and isinstance(now, list) and len(was) == len(now):
+        return list(zip(was, now, strict=True))
+    return None
+
+
+def _are_reordered(before: Sequence[Hashable], after: Sequence[Hashable], actions: Sequence[Step]) -> bool:
+    edits = [step for step in actions if step[0] != "equal"]
+    gone = {key for _, first, last, _, _ in edits for key in before[first:last]}
+    return any(not gone.isdisjoint(after[start:end]) for *_, start, end in edits)
+
+
+def _needs_brackets(node: ast.expr, parent: ast.AST, replaced: ast.AST | None) -> bool:
+    if isinstance(parent, ast.BoolOp) and isinstance(node, ast.Compare | ast.UnaryOp):
+        return False
+    heads = (getattr(parent, "func", None), getattr(parent, "value", None))
+    is_head = replaced is not None and replaced in heads and isinstance(parent, ast.Call | ast.Subscript)
+    is_operand = is_head or isinstance(parent, BINDS_TIGHTLY)
+    return isinstance(node, ast.NamedExpr | ast.Yield) or (is_operand and not isinstance(node, ATOMS))

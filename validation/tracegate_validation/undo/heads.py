@@ -4,7 +4,10 @@ import ast
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
+from itertools import filterfalse
+from typing import TypeVar
 
+from tracegate_validation.source.parsing import Source
 from tracegate_validation.source.statements import Clause, head_parts
 from tracegate_validation.undo.clauses import Branch, head_span
 from tracegate_validation.undo.edit import (
@@ -21,6 +24,8 @@ from tracegate_validation.undo.edit import (
 )
 from tracegate_validation.undo.edit_maker import Block, EditMaker
 from tracegate_validation.undo.expressions import Splitter
+
+T = TypeVar("T")
 
 
 class Heads(EditMaker):
@@ -44,18 +49,12 @@ class Heads(EditMaker):
         if parts := self._splitter.parts(old, new, span):
             yield from (self._part(block, new, *part) for part in parts)
             return
-        was, now = (
-            self.old.source.text[slice(*head_span(self.old.source, old, lines[0]))],
-            self.new.source.text[slice(*span)],
-        )
+        was = self.old.source.text[slice(*head_span(self.old.source, old, lines[0]))]
+        now = self.new.source.text[slice(*span)]
         if isinstance(new, ast.If):
             was = ("el" if now.startswith("el") else "") + was.removeprefix("el")
         if was != now:
-            old_parts, new_parts = (
-                [part for part in head_parts(each) if part not in getattr(each, "decorator_list", ())]
-                for each in (old, new)
-            )
-            edit = self._part(block, new, Splice(*span, (was,)), old_parts, new_parts)
+            edit = self._part(block, new, Splice(*span, (was,)), _undecorated(old), _undecorated(new))
             yield replace(
                 edit,
                 description=described(was, now),
@@ -64,49 +63,37 @@ class Heads(EditMaker):
             )
 
     def _decorators(self, block: Block) -> Iterator[Edit]:
-        old, new = (
-            [each for each in vars(node)["decorator_list"] if not side.is_idle(each)]
-            for node, side in ((block.old_owner, self.old), (block.new_owner, self.new))
-        )
+        old = list(filterfalse(self.old.is_idle, vars(block.old_owner)["decorator_list"]))
+        new = list(filterfalse(self.new.is_idle, vars(block.new_owner)["decorator_list"]))
+        was, now = list(map(self.old.key, old)), list(map(self.new.key, new))
+        is_reordered = was != now and sorted(was) == sorted(now)
+        actions = [("replace", 0, len(old), 0, len(new))] if is_reordered else steps(was, now)
+        for action, first, last, start, end in actions:
+            if action != "equal":
+                line = new[start].lineno if start < len(new) else vars(block.new_owner)["lineno"]
+                yield from self._other_decorators(block, old[first:last], new[start:end], line)
+
+    def _other_decorators(self, block: Block, gone: list[ast.expr], come: list[ast.expr], at: int) -> Iterator[Edit]:
         source, line = self.new.source, vars(block.new_owner)["lineno"]
-        indent = indent_of(source, line)
-        keys = [self.old.key(each) for each in old], [self.new.key(each) for each in new]
-        actions = steps(*keys)
-        for action, first, last, start, end in (
-            [("replace", 0, len(old), 0, len(new))]
-            if keys[0] != keys[1] and sorted(keys[0]) == sorted(keys[1])
-            else actions
+        splices = self._decorator_splices(gone, come, source.offset(at), indent_of(source, line))
+        if len(gone) == len(come) == 1 and (
+            parts := self._splitter.parts(ast.Expr(gone[0]), ast.Expr(come[0]), source.span(come[0]))
         ):
-            if action == "equal":
-                continue
-            place = source.offset(new[start].lineno if start < len(new) else line)
-            gone, come = old[first:last], new[start:end]
-            restored = [
-                Splice(
-                    place,
-                    place,
-                    (ended(f"{indent}@{self.old.source.text[slice(*self.old.source.span(each))]}", source.text),),
-                    each.lineno,
-                )
-                for each in gone
-            ]
-            removed = [Splice(*span_of(source, lines_of([each])), ()) for each in come]
-            if len(gone) == len(come) == 1 and (
-                parts := self._splitter.parts(ast.Expr(gone[0]), ast.Expr(come[0]), source.span(come[0]))
-            ):
-                yield from (self._part(block, block.new_owner, *part) for part in parts)
-            elif gone and come:
-                yield replace(self.edit(block, restored + removed, gone, come), in_body=False)
-            else:
-                for splice, each in zip(restored + removed, gone + come, strict=True):
-                    edit = self.edit(
-                        block,
-                        [splice],
-                        [each] * bool(gone),
-                        [each] * bool(come),
-                        lines=lines_of(come) or range(line, line + 1),
-                    )
-                    yield replace(edit, in_body=False, description=edit.description.replace("`", "`@", 1))
+            yield from (self._part(block, block.new_owner, *part) for part in parts)
+        elif gone and come:
+            yield replace(self.edit(block, splices, gone, come), in_body=False)
+        else:
+            for group in _one_by_one(splices, gone, come):
+                edit = self.edit(block, *group, lines=lines_of(come) or range(line, line + 1))
+                yield replace(edit, in_body=False, description=edit.description.replace("`", "`@", 1))
+
+    def _decorator_splices(self, gone: list[ast.expr], come: list[ast.expr], place: int, indent: str) -> list[Splice]:
+        old, new = self.old.source, self.new.source
+        restored = [
+            Splice(place, place, (ended(f"{indent}@{old.text[slice(*old.span(each))]}", new.text),), each.lineno)
+            for each in gone
+        ]
+        return restored + [Splice(*span_of(new, lines_of([each])), ()) for each in come]
 
     def _other_branches(
         self, block: Block, gone: list[Branch], come: list[Branch], now: list[Branch], at: int
@@ -114,42 +101,52 @@ class Heads(EditMaker):
         source = self.new.source
         indent = indent_of(source, now[0].lines.start)
         place = source.offset(now[at].lines.start if at < len(now) else now[-1].lines.stop)
-        lead = "" if source.text[:place].endswith(("\n", "\r")) else line_end(source.text)
-        restored = [
-            Splice(
-                place,
-                place,
-                (lead, moved_lines(self.old.source, each.lines, each.body, source, indent)),
-                each.lines.start,
-            )
-            for each in gone
-        ]
-        removed = [Splice(*span_of(source, each.lines), ()) for each in come]
-        groups = [(restored + removed, gone, come)]
+        splices = self._branch_splices(gone, come, place, indent)
+        groups = [(splices, gone, come)]
         if at == 0 and now[0].keyword == "If":
             # The clause after these is an `elif` on one side, and the `if` on the other.
             start = source.offset(now[len(come)].lines.start) + len(indent)
-            groups[0][0].append(Splice(start, start + 2 * bool(come), ("el" * bool(gone),)))
+            splices.append(Splice(start, start + 2 * bool(come), ("el" * bool(gone),)))
         elif not (gone and come):
-            groups = [
-                ([splice], [each] * bool(gone), [each] * bool(come))
-                for splice, each in zip(restored + removed, gone + come, strict=True)
-            ]
-        for splices, old, new in groups:
-            old_nodes, new_nodes = (
-                [node for each in side for node in (*(head_parts(each.head) if each.head else ()), *each.body)]
-                for side in (old, new)
-            )
-            if (
-                old_nodes
-                and self.old.key([n for each in old for n in each.body]) == "None"
-                and not new
-                and old[0].keyword in {"else", "finally"}
-            ):
-                continue
-            lines = range(new[0].lines.start, new[-1].lines.stop) if new else range(0)
-            heads = (
-                side.source.lines[found[0].lines.start - 1].strip() + " …" if found else ""
-                for side, found in ((self.old, old), (self.new, new))
-            )
-            yield replace(self.edit(block, splices, old_nodes, new_nodes, lines=lines), description=described(*heads))
+            groups = _one_by_one(splices, gone, come)
+        for own, old, new in groups:
+            if new or not self._is_empty_ending(old):
+                yield self._branch_edit(block, own, old, new)
+
+    def _branch_splices(self, gone: list[Branch], come: list[Branch], place: int, indent: str) -> list[Splice]:
+        old, new = self.old.source, self.new.source
+        lead = "" if new.text[:place].endswith(("\n", "\r")) else line_end(new.text)
+        restored = [
+            Splice(place, place, (lead, moved_lines(old, each.lines, each.body, new, indent)), each.lines.start)
+            for each in gone
+        ]
+        return restored + [Splice(*span_of(new, each.lines), ()) for each in come]
+
+    def _is_empty_ending(self, old: list[Branch]) -> bool:
+        """Tell whether the base's clauses are an `else` or a `finally` that does nothing."""
+        body = [node for each in old for node in each.body]
+        return old[0].keyword in {"else", "finally"} and self.old.key(body) == "None"
+
+    def _branch_edit(self, block: Block, splices: list[Splice], old: list[Branch], new: list[Branch]) -> Edit:
+        lines = range(new[0].lines.start, new[-1].lines.stop) if new else range(0)
+        edit = self.edit(block, splices, _nodes_of(old), _nodes_of(new), lines=lines)
+        return replace(edit, description=described(_opening(self.old.source, old), _opening(self.new.source, new)))
+
+
+def _undecorated(head: Clause) -> list[ast.AST]:
+    return [part for part in head_parts(head) if part not in getattr(head, "decorator_list", ())]
+
+
+def _nodes_of(found: list[Branch]) -> list[ast.AST]:
+    return [node for each in found for node in (*(head_parts(each.head) if each.head else ()), *each.body)]
+
+
+def _opening(source: Source, found: list[Branch]) -> str:
+    return source.lines[found[0].lines.start - 1].strip() + " …" if found else ""
+
+
+def _one_by_one(splices: list[Splice], gone: list[T], come: list[T]) -> list[tuple[list[Splice], list[T], list[T]]]:
+    """Part an edit that only removes, or only adds, into one for each item."""
+    return [
+        ([splice], [each] * bool(gone), [each] * bool(come)) for splice, each in zip(splices, gone + come, strict=True)
+    ]

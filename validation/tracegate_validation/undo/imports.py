@@ -6,6 +6,7 @@ import sys
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from operator import attrgetter
 from typing import NamedTuple
 
 from tracegate_validation.source.definitions import definitions
@@ -53,14 +54,17 @@ def imports_of(side: NormalForm) -> list[Imported]:
     """Return the names that the file imports when it runs."""
     scopes = side.scopes
     names = {each.node: each.qualified_name for each in definitions(side.source)}
-    statements = (node for node in scopes.parent if isinstance(node, Import))
+    statements = (node for node in scopes.parent if isinstance(node, Import) and _runs(node, side))
     return [
         Imported(node, alias, names.get(scopes.scope(node), ""))  # type: ignore[arg-type]
         for node in statements
-        if imported_from(node) != "__future__"
-        and not any(is_for_types(each) and node in vars(each)["body"] for each in scopes.ancestors(node))
         for alias in node.names
     ]
+
+
+def _runs(node: Import, side: NormalForm) -> bool:
+    is_only_for_types = any(is_for_types(each) and node in vars(each)["body"] for each in side.scopes.ancestors(node))
+    return imported_from(node) != "__future__" and not is_only_for_types
 
 
 @dataclass(frozen=True)
@@ -88,8 +92,8 @@ class Imports:
 
     def _removed(self, gone: Imported) -> Iterator[Edit]:
         file = self.file
-        namesakes = [each for each in self._new if each.name == gone.name != "*" and each.scope in {gone.scope, ""}]
-        meanings = {file.new.origin(each.meaning) for each in namesakes}
+        namesakes = self._namesakes(gone)
+        meanings = set(map(file.new.origin, map(attrgetter("meaning"), namesakes)))
         if own := file.work.top_level.get((file.new.source.path, gone.name)):
             meanings.add(file.work.own(file.new.source.path, gone.name))
         if meanings and file.old.origin(gone.meaning) not in meanings:
@@ -97,6 +101,9 @@ class Imports:
                 yield self._rebound(gone, namesakes[-1] if namesakes else None, own)
         elif (is_missed := self._is_missed(gone, bool(meanings))) or not meanings:
             yield from (replace(edit, asks=is_missed) for edit in self.restored(gone))
+
+    def _namesakes(self, gone: Imported) -> list[Imported]:
+        return [each for each in self._new if each.name == gone.name != "*" and each.scope in {gone.scope, ""}]
 
     def _is_missed(self, gone: Imported, is_bound: bool) -> bool:
         if not is_bound and hasattr(builtins, gone.name) and self.file.old.origin(gone.meaning) != gone.name:
@@ -168,23 +175,21 @@ class Imports:
         owner = functions[gone.scope] if gone.scope else file.new.source.tree
         was = file.old.scopes.scope(gone.statement)
         block = Block(vars(was)["body"], owner.body, was, owner)
-        earlier = {file.identity(file.old, each) for each in block.old if each.lineno < gone.statement.lineno}
-        is_top = all(
-            isinstance(each, Import) or not defined_name(each)
-            for each in block.old
-            if each.lineno < gone.statement.lineno
-        )
-        leading = [
-            index
-            for index, each in enumerate(block.new, 1)
-            if (index == 1 and is_prose(each))
-            or (isinstance(each, Import) and imported_from(each) == "__future__")
-            or (file.identity(file.new, each) in earlier and not (is_top and defined_name(each)))
-        ]
-        offset, lead, indent = file.place(block, max(leading, default=0))
+        earlier = [each for each in block.old if each.lineno < gone.statement.lineno]
+        offset, lead, indent = file.place(block, max(self._places_after(earlier, block), default=0))
         text = ast.unparse(gone.alone)
         splice = Splice(offset, offset, (lead, ended(indent + text, file.new.source.text)), gone.statement.lineno)
         yield replace(file.edit(block, [splice], [], []), old=(gone.alone,), description=described(text, ""))
+
+    def _places_after(self, earlier: list[ast.stmt], block: Block) -> Iterator[int]:
+        """Yield the place after each new statement that must come before an import which followed these."""
+        file = self.file
+        known = {file.identity(file.old, each) for each in earlier}
+        is_top = all(isinstance(each, Import) or not defined_name(each) for each in earlier)
+        for index, each in enumerate(block.new):
+            is_known = file.identity(file.new, each) in known and not (is_top and defined_name(each))
+            if is_known or _must_lead(each, index):
+                yield index + 1
 
 
 def _is_for_effect(imported: Imported, form: NormalForm, side: Side, other: Side) -> bool:
@@ -195,14 +200,20 @@ def _is_for_effect(imported: Imported, form: NormalForm, side: Side, other: Side
     level = getattr(imported.statement, "level", 0)
     dotted = imported.dotted[level:]
     if not (files := list(modules.files_loaded(dotted, source.path, level))):
-        is_marked = "noqa" in source.lines[imported.alias.lineno - 1] or dotted in {"readline", "rlcompleter"}
-        is_library = (
-            isinstance(imported.statement, ast.Import) and dotted.partition(".")[0] not in sys.stdlib_module_names
-        )
-        return (is_marked and isinstance(imported.statement, ast.Import)) or (is_library and "." in dotted)
+        return _may_set_a_library_up(imported, source.lines[imported.alias.lineno - 1])
     is_module = modules.find(dotted, source.path, level) is not None
-    is_loaded_anyway = other.usage.is_imported(files[-1]) and (
-        not is_module or files[-1] not in other.project.tree.entries
-    )
-    is_new_export = not is_module and files[-1] not in other.project.tree.entries
-    return not (is_loaded_anyway or is_new_export) and side.usage.acts_when_imported(files[-1])
+    is_on_both_sides = files[-1] in other.project.tree.entries
+    is_loaded_anyway = other.usage.is_imported(files[-1]) and not (is_module and is_on_both_sides)
+    return not is_loaded_anyway and (is_module or is_on_both_sides) and side.usage.acts_when_imported(files[-1])
+
+
+def _may_set_a_library_up(imported: Imported, line: str) -> bool:
+    dotted = imported.dotted
+    is_marked = "noqa" in line or dotted in {"readline", "rlcompleter"}
+    is_submodule = "." in dotted and dotted.partition(".")[0] not in sys.stdlib_module_names
+    return isinstance(imported.statement, ast.Import) and (is_marked or is_submodule)
+
+
+def _must_lead(statement: ast.stmt, index: int) -> bool:
+    is_docstring = index == 0 and is_prose(statement)
+    return is_docstring or (isinstance(statement, Import) and imported_from(statement) == "__future__")

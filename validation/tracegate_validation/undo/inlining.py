@@ -19,14 +19,19 @@ def inlined(name: str, value: ast.expr, statement: ast.stmt) -> ast.stmt | None:
 
 def _evaluated(node: ast.AST) -> Iterator[ast.AST]:
     """Yield the expression's parts as they are computed. One that may skip its own parts is not looked into."""
-    if isinstance(node, ast.Call):
-        owner = [node.func.value] if isinstance(node.func, ast.Attribute) else []
-        callee = [] if isinstance(node.func, ast.Name | ast.Attribute) else [node.func]
-        yield from (each for part in (*owner, *callee, *node.args, *node.keywords) for each in _evaluated(part))
-    elif isinstance(node, IN_ORDER):
-        parts = (part for part in ast.iter_child_nodes(node) if isinstance(part, ast.expr))
-        yield from (each for part in parts for each in _evaluated(part))
+    for part in _operands(node):
+        yield from _evaluated(part)
     yield node
+
+
+def _operands(node: ast.AST) -> list[ast.AST]:
+    match node:
+        case ast.Call(ast.Name()):
+            return [*node.args, *node.keywords]
+        case ast.Call(ast.Attribute(first)) | ast.Call(first):
+            return [first, *node.args, *node.keywords]
+    parts = ast.iter_child_nodes(node) if isinstance(node, IN_ORDER) else ()
+    return [part for part in parts if isinstance(part, ast.expr)]
 
 
 def _is_at_hand(node: ast.AST, name: str) -> bool:

@@ -95,18 +95,23 @@ def call_of(name: str, *args: ast.expr) -> ast.Call:
 
 def _built_directly(node: ast.AST) -> ast.AST | None:
     match node:
-        case ast.Call(func=ast.Name(id="dict"), args=[], keywords=keywords) if all(each.arg for each in keywords):
-            return ast.Dict([ast.Constant(each.arg) for each in keywords], [each.value for each in keywords])
         case ast.Call(func=ast.Name(id="list" | "tuple" as kind), args=[] | [ast.List() | ast.Tuple()], keywords=[]):
             return (ast.List if kind == "list" else ast.Tuple)(vars(node.args[0])["elts"] if node.args else [])
         case ast.Call(func=ast.Name(id="set"), args=[ast.List(elts=items) | ast.Tuple(elts=items)]):
             return ast.Set(items) if items else call_of("set")
-        case ast.Call(func=ast.Name(id="dict"), args=[ast.Dict() as same], keywords=[]):
-            return same
         case ast.ListComp(ast.Name(name), [ast.comprehension(ast.Name(same), items, [], 0)]) if name == same:
             return call_of("list", items)
         case ast.Call(func=ast.Name(id="list" | "set" as kind), args=[ast.GeneratorExp() as inner]):
             return (ast.ListComp if kind == "list" else ast.SetComp)(inner.elt, inner.generators)
+    return _dict_built_directly(node)
+
+
+def _dict_built_directly(node: ast.AST) -> ast.AST | None:
+    match node:
+        case ast.Call(func=ast.Name(id="dict"), args=[], keywords=keywords) if all(each.arg for each in keywords):
+            return ast.Dict([ast.Constant(each.arg) for each in keywords], [each.value for each in keywords])
+        case ast.Call(func=ast.Name(id="dict"), args=[ast.Dict() as same], keywords=[]):
+            return same
         case ast.Call(
             func=ast.Name(id="dict"),
             args=[ast.GeneratorExp(elt=ast.Tuple(elts=[key, value])) | ast.ListComp(elt=ast.Tuple(elts=[key, value]))],
@@ -161,11 +166,15 @@ def _plain_call(node: ast.AST) -> ast.AST | None:
         case ast.Call(func=ast.Name(id="isinstance" | "issubclass" as name), args=[value, kinds]):
             listed = ast.Tuple(sorted(_alternatives(kinds), key=dump))
             return None if dump(listed) == dump(kinds) else call_of(name, value, listed)
-        case ast.Call(keywords=keywords) if all(each.arg and is_inert(each.value) for each in keywords):
-            ordered = sorted(keywords, key=lambda each: each.arg or "")
-            keeps_order = ordered == keywords or "dict" in dump(node.func).lower()
-            return None if keeps_order else ast.Call(node.func, node.args, ordered)
-    return None
+    return _with_sorted_keywords(node)
+
+
+def _with_sorted_keywords(node: ast.AST) -> ast.AST | None:
+    if not isinstance(node, ast.Call) or not all(each.arg and is_inert(each.value) for each in node.keywords):
+        return None
+    ordered = sorted(node.keywords, key=lambda each: each.arg or "")
+    keeps_order = ordered == node.keywords or "dict" in dump(node.func).lower()
+    return None if keeps_order else ast.Call(node.func, node.args, ordered)
 
 
 def _alternatives(kinds: ast.expr) -> list[ast.expr]:
@@ -207,17 +216,19 @@ def _without_field_numbers(node: ast.AST) -> ast.AST | None:
 
 
 def _format_pieces(text: str, call: ast.Call) -> Iterator[ast.expr]:
-    if any(isinstance(each, ast.Starred) for each in call.args):
-        raise ValueError(text)
-    values = {str(number): each for number, each in enumerate(call.args)} | {
-        each.arg or "": each.value for each in call.keywords
-    }
-    numbers = count()
+    values, numbers = _format_arguments(call), count()
     for fixed, name, spec, conversion in string.Formatter().parse(text):
         yield ast.Constant(fixed)
         if name is not None:
             shape = ast.Constant(spec) if spec else None
             yield ast.FormattedValue(values[name or str(next(numbers))], ord(conversion) if conversion else -1, shape)
+
+
+def _format_arguments(call: ast.Call) -> dict[str, ast.expr]:
+    if any(isinstance(each, ast.Starred) for each in call.args):
+        raise ValueError(call)
+    by_number = {str(number): each for number, each in enumerate(call.args)}
+    return by_number | {each.arg or "": each.value for each in call.keywords}
 
 
 def _percent_pieces(text: str, values: list[ast.expr]) -> Iterator[ast.expr]:
@@ -232,15 +243,18 @@ def _percent_pieces(text: str, values: list[ast.expr]) -> Iterator[ast.expr]:
 
 def _plain_f_string(node: ast.AST) -> ast.AST | None:
     assert isinstance(node, ast.JoinedStr)
-    pieces: list[ast.expr] = []
-    for is_fixed, run in groupby(map(_plain_field, node.values), lambda piece: isinstance(piece, ast.Constant)):
-        if not is_fixed:
-            pieces += run
-        elif text := "".join(vars(piece)["value"] for piece in run):
-            pieces.append(ast.Constant(text))
+    pieces = list(_with_joined_text(map(_plain_field, node.values)))
     if all(isinstance(piece, ast.Constant) for piece in pieces):
         return pieces[0] if pieces else ast.Constant("")
     return None if dump(pieces) == dump(node.values) else ast.JoinedStr(pieces)
+
+
+def _with_joined_text(pieces: Iterator[ast.expr]) -> Iterator[ast.expr]:
+    for is_fixed, run in groupby(pieces, lambda piece: isinstance(piece, ast.Constant)):
+        if not is_fixed:
+            yield from run
+        elif text := "".join(vars(piece)["value"] for piece in run):
+            yield ast.Constant(text)
 
 
 def _plain_field(piece: ast.expr) -> ast.expr:
@@ -321,11 +335,22 @@ def _plain_choice(node: ast.AST) -> ast.AST | None:
     test = condition(node.test)
     if _is_negative(test):
         return ast.IfExp(negated(test), node.orelse, node.body)
-    if isinstance(again := node.orelse, ast.IfExp) and _is_identity(test) and dump(again.test) == dump(test):
+    if isinstance(again := node.orelse, ast.IfExp) and _repeats(test, again.test):
         return ast.IfExp(test, node.body, again.orelse)
     if is_constant(node.body, True, False) and is_constant(node.orelse, not vars(node.body)["value"]):
-        truth = test if isinstance(test, ast.Compare) else call_of("bool", test)
-        return truth if is_constant(node.body, True) else ast.UnaryOp(ast.Not(), test)
+        return _truth(test) if is_constant(node.body, True) else ast.UnaryOp(ast.Not(), test)
+    return _as_or(test, node)
+
+
+def _repeats(test: ast.expr, again: ast.expr) -> bool:
+    return _is_identity(test) and dump(again) == dump(test)
+
+
+def _truth(test: ast.expr) -> ast.expr:
+    return test if isinstance(test, ast.Compare) else call_of("bool", test)
+
+
+def _as_or(test: ast.expr, node: ast.IfExp) -> ast.expr | None:
     return ast.BoolOp(ast.Or(), [test, node.orelse]) if is_inert(test) and dump(test) == dump(node.body) else None
 
 
@@ -347,7 +372,7 @@ def _plain_if(node: ast.AST) -> ast.AST | None:
     if node.orelse and (not node.body or _is_negative(test)):
         return ast.If(negated(test), node.orelse, node.body)
     match node.body, node.orelse:
-        case _, [ast.If() as again] if _is_identity(test) and dump(again.test) == dump(test):
+        case _, [ast.If() as again] if _repeats(test, again.test):
             return ast.If(test, node.body, again.orelse)
         case [ast.If(orelse=[]) as inner], []:
             return ast.If(_joined(ast.And(), [test, inner.test]), inner.body, [])

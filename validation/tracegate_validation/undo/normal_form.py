@@ -5,6 +5,7 @@ import builtins
 import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from itertools import filterfalse
 from typing import Any, Protocol
 
 from tracegate_validation.mutation.strings import StringLiteral, is_string
@@ -16,7 +17,7 @@ from tracegate_validation.source.constraints import constraints
 from tracegate_validation.source.parsing import Source
 from tracegate_validation.source.scopes import Scopes, defaults, scopes_of
 from tracegate_validation.source.statements import BLOCKS, Clause, Function
-from tracegate_validation.source.syntax import is_constant, is_for_types, is_prose, last_name
+from tracegate_validation.source.syntax import is_constant, is_for_types, is_prose, last_name, nodes_in
 from tracegate_validation.undo.block_fixes import respelt_block
 from tracegate_validation.undo.callees import Callees
 from tracegate_validation.undo.formulas import applied
@@ -102,7 +103,7 @@ class NormalForm:
         """Return the normal form of a node, of a list of nodes, or of any other field's value."""
         if isinstance(value, list):
             is_block = bool(value) and isinstance(value[0], ast.stmt)
-            return self._block(value) if is_block else [self.tree(each) for each in value if not self.is_idle(each)]
+            return self._block(value) if is_block else list(map(self.tree, filterfalse(self.is_idle, value)))
         if not isinstance(value, ast.AST) or isinstance(value, ast.expr_context):
             return value
         if value not in self._built:
@@ -125,7 +126,7 @@ class NormalForm:
         return node in getattr(parent, "bases", ()) and last_name(getattr(node, "value", node)) in {"object", "Generic"}
 
     def _is_idle_statement(self, node: ast.stmt) -> bool:
-        if isinstance(node, ast.Pass) or is_prose(node) or (is_for_types(node) and not vars(node)["orelse"]):
+        if _does_nothing(node):
             return True
         if (live := self._live_branch(node)) is not None:
             return all(map(self.is_idle, live))
@@ -214,20 +215,9 @@ class NormalForm:
                 return ast.arg(_unshadowed(node.arg), self._annotation(node, self.scopes.scope(node)))
             case ast.FunctionDef() | ast.AsyncFunctionDef():
                 fields["returns"] = self._annotation(node, node)
-            case ast.ClassDef():
-                fields["bases"] = [
-                    getattr(each, "value", each) if isinstance(each, ast.Subscript) else each
-                    for each in fields["bases"]
-                ]
             case ast.arguments() | ast.Call():
                 fields |= self._passing(node, fields)
-            case ast.Raise():
-                # It alters only how a traceback reads.
-                fields["cause"] = None
-            case ast.ExceptHandler(name=str(name)):
-                is_used = any(getattr(each, "id", "") == name for part in fields["body"] for each in ast.walk(part))
-                fields["name"] = name if is_used else None
-        return type(node)(**fields)
+        return _without_idle_parts(type(node)(**fields))
 
     def _passing(self, node: ast.arguments | ast.Call, fields: dict[str, Any]) -> dict[str, Any]:
         """Return the fields without the defaults that no call uses, or with as few keywords as can be."""
@@ -327,17 +317,17 @@ class NormalForm:
 
     def _name(self, node: ast.Name | ast.Attribute) -> ast.expr | None:
         if isinstance(node, ast.Name) and self.is_local(node):
-            is_unused = (
-                not self.scopes.reads(node)
-                and not self._sees_locals
-                and not isinstance(self.scopes.parent[node], ast.AugAssign | ast.Delete)
-            )
-            return self._local_literal(node) or ast.Name("_" if is_unused else _unshadowed(node.id))
+            return self._local(node)
         if (origin := self._origin(node)) is None:
             literal = self._class_literal(node) if isinstance(node, ast.Attribute) else None
             return literal and self._literal(literal)
         literal = self._context.literal_named(origin) if isinstance(node.ctx, ast.Load) else None
         return self._literal(literal) if literal else ast.Name(origin)
+
+    def _local(self, node: ast.Name) -> ast.expr:
+        is_altered = isinstance(self.scopes.parent[node], ast.AugAssign | ast.Delete)
+        is_used = self.scopes.reads(node) or self._sees_locals or is_altered
+        return self._local_literal(node) or ast.Name(_unshadowed(node.id) if is_used else "_")
 
     def _class_literal(self, node: ast.Attribute) -> ast.expr | None:
         holder, named = last_name(node.value), self._context.literal_named
@@ -397,17 +387,20 @@ class NormalForm:
         is_text = is_string(node) and not isinstance(self.scopes.parent[node], ast.JoinedStr | ast.FormattedValue)
         if (is_text or self.scopes.call_of(node)) and self._flow.rule_for(node) and not self._flow.acts(node):
             return ast.Name(f"words {self._held(node)}")
-        text = node if is_text else _template(node)
+        return self._sentence(node, node if is_text else _template(node))
+
+    def _sentence(self, node: ast.expr, text: ast.expr | None) -> ast.expr | None:
+        """Return a stand-in for a sentence that is the node itself, or that the node fills in."""
         if text is None or self._is_looked_up(node) or not StringLiteral(self.scopes, text).is_prose:
             return None
-        pieces = self.tree(getattr(node, "values", [])) if is_text else self._filled_in(node, text)
-        if pieces is None:
-            return None
-        fixed = [each for each in pieces if isinstance(each, ast.Constant)] if pieces else [text]
+        pieces = self.tree(getattr(node, "values", [])) if text is node else self._filled_in(node, text)
+        return None if pieces is None else self._structure(text, pieces)
+
+    def _structure(self, text: ast.expr, pieces: list[ast.expr]) -> ast.expr:
+        fixed: list[ast.expr] = [each for each in pieces if isinstance(each, ast.Constant)] if pieces else [text]
         kept = [part for each in fixed for words in texts(each) for part in STRUCTURE.findall(words)]
-        return ast.Call(
-            ast.Name(f"words {self._held(text)} {kept}"), [each for each in pieces if each not in fixed], []
-        )
+        filled = [each for each in pieces if each not in fixed]
+        return ast.Call(ast.Name(f"words {self._held(text)} {kept}"), filled, [])
 
     def _filled_in(self, node: ast.expr, template: ast.expr) -> list[ast.expr] | None:
         """Return the pieces of the f-string that does the same as this `format` or `%`."""
@@ -467,3 +460,20 @@ def is_literal(node: ast.AST | None) -> bool:
     """Tell whether the expression is a value that nothing can alter, written out."""
     allowed = (ast.Constant, ast.Tuple, ast.UnaryOp, ast.BinOp, ast.operator, ast.unaryop, ast.expr_context)
     return node is not None and all(isinstance(each, allowed) for each in ast.walk(node))
+
+
+def _does_nothing(node: ast.stmt) -> bool:
+    return isinstance(node, ast.Pass) or is_prose(node) or (is_for_types(node) and not vars(node)["orelse"])
+
+
+def _without_idle_parts(node: ast.AST) -> ast.AST:
+    """Drop from a copied node its bases' type arguments, its cause, and a name that its handler never uses."""
+    match node:
+        case ast.ClassDef():
+            node.bases = [each.value if isinstance(each, ast.Subscript) else each for each in node.bases]
+        case ast.Raise():
+            # It alters only how a traceback reads.
+            node.cause = None
+        case ast.ExceptHandler(name=str(name)):
+            node.name = name if any(getattr(each, "id", "") == name for each in nodes_in(node.body)) else None
+    return node

@@ -1,11 +1,11 @@
 """Guesses which statement that came is an edit of which that went."""
 
 import ast
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from tracegate_validation.source.statements import Function, form, is_compound
-from tracegate_validation.source.syntax import last_name
+from tracegate_validation.source.syntax import last_name, nodes_in
 from tracegate_validation.undo.sides import defined_name, identifiers
 
 LEAST_ALIKE = 0.5
@@ -27,44 +27,51 @@ def likest(gap: Gap) -> tuple[int, int] | None:
     if len(gap.old) * len(gap.new) > MOST_PAIRS:
         middle = min(len(gap.old), len(gap.new)) // 2
         return middle, middle
-    was, now = ([set(identifiers(each)) | {type(each).__name__} for each in side] for side in (gap.old, gap.new))
-    scored = (
-        (_likeness(old, new, was[first], now[second]), -first, -second)
-        for first, old in enumerate(gap.old)
-        for second, new in enumerate(gap.new)
-        if are_of_a_kind(old, new) and _is_self_contained(old, new, gap)
-    )
-    score, first, second = max(scored, default=(0, 0, 0))
+    score, first, second = max(_scored_pairs(gap), default=(0, 0, 0))
     return (-first, -second) if score >= LEAST_ALIKE or (score and len(gap.old) == len(gap.new) == 1) else None
+
+
+def _scored_pairs(gap: Gap) -> Iterator[tuple[float, int, int]]:
+    """Yield the likeness of each possible pair. Its places are negated, so that the earliest wins a tie."""
+    was, now = ([set(identifiers(each)) | {type(each).__name__} for each in side] for side in (gap.old, gap.new))
+    for first, old in enumerate(gap.old):
+        for second, new in enumerate(gap.new):
+            if are_of_a_kind(old, new) and _is_self_contained(old, new, gap):
+                yield _likeness(old, new, was[first], now[second]), -first, -second
 
 
 def _is_self_contained(old: ast.stmt, new: ast.stmt, gap: Gap) -> bool:
     """Tell whether the pair stands apart from its neighbours, unlike `found = []` before a loop that fills it."""
     if isinstance(old, ast.If) and isinstance(new, ast.If) and bool(old.orelse) != bool(new.orelse):
         return len(gap.old) == len(gap.new)
-    if is_compound(old):
-        return True
-    others = [*(each for each in gap.old if each is not old), *(each for each in gap.new if each is not new)]
-    return _assigned([old, new]).isdisjoint(name for each in others for name in _touched(each)) and _assigned(
-        others
-    ).isdisjoint(set(identifiers(old)) ^ set(identifiers(new)))
+    others = [each for each in (*gap.old, *gap.new) if each not in (old, new)]
+    return is_compound(old) or not _share_variables(old, new, others)
+
+
+def _share_variables(old: ast.stmt, new: ast.stmt, others: list[ast.stmt]) -> bool:
+    touched = {name for each in others for name in _touched(each)}
+    differing = set(identifiers(old)) ^ set(identifiers(new))
+    return bool(_assigned([old, new]) & touched or _assigned(others) & differing)
 
 
 def stands_alone(node: ast.stmt, others: list[ast.stmt], helpers: frozenset[str]) -> bool:
     """Tell whether it is a guard or a call that nothing on the other side could have taken the place of."""
-    is_guard = isinstance(node, ast.If) and not node.orelse and isinstance(node.body[-1], ast.Raise | ast.Return)
-    if not (is_guard or isinstance(node, ast.Expr | ast.Assert)) or not helpers.isdisjoint(identifiers(node)):
+    if not (kinds := _replacements(node)) or not helpers.isdisjoint(identifiers(node)):
         return False
-    inside = [each for other in others for each in ast.walk(other)]
-    kinds = (
-        (ast.If, ast.IfExp, ast.BoolOp, ast.Try, ast.Assert, ast.Match)
-        if not isinstance(node, ast.Expr)
-        else (ast.Expr, ast.With, ast.AugAssign)
-    )
     called = last_name(getattr(getattr(node, "value", None), "func", None)) or None
     return not any(
-        isinstance(each, kinds) or last_name(each) in helpers or last_name(each) == called for each in inside
+        isinstance(each, kinds) or last_name(each) in helpers or last_name(each) == called for each in nodes_in(others)
     )
+
+
+def _replacements(node: ast.stmt) -> tuple[type[ast.AST], ...]:
+    """Return the kinds of code that could do the work of a call or a guard. Other statements have none."""
+    match node:
+        case ast.Expr():
+            return ast.Expr, ast.With, ast.AugAssign
+        case ast.Assert() | ast.If(body=[*_, ast.Raise() | ast.Return()], orelse=[]):
+            return ast.If, ast.IfExp, ast.BoolOp, ast.Try, ast.Assert, ast.Match
+    return ()
 
 
 def are_of_a_kind(old: ast.stmt, new: ast.stmt) -> bool:
@@ -100,7 +107,9 @@ def wraps(outer: list[ast.stmt], inner: list[ast.stmt]) -> bool:
         return False
     if len(inner) == 1 and form(inner[0]) == form(outer[0]):
         return False
-    names = ([set(identifiers(each)) for each in side] for side in (body, inner))
-    return all(map(are_of_a_kind, body, inner)) and all(
-        2 * len(one & other) >= len(one | other) for one, other in zip(*names, strict=True)
-    )
+    return all(map(are_of_a_kind, body, inner)) and all(map(_share_half_their_names, body, inner))
+
+
+def _share_half_their_names(one: ast.stmt, other: ast.stmt) -> bool:
+    first, second = set(identifiers(one)), set(identifiers(other))
+    return 2 * len(first & second) >= len(first | second)

@@ -53,8 +53,7 @@ class Prose:
         for found in LITERAL.finditer(line):
             before, text, after = line[: found.start()], found["text"], line[found.end() :]
             if SEARCHED_AFTER.search(before) or SEARCHED_BEFORE.match(after):
-                parts = (part for part in PATTERN_SYNTAX.split(text) if len(part) >= LEAST_LENGTH)
-                yield from ((part, False) for part in parts if " " in part or ABOUT_A_MESSAGE.search(before + after))
+                yield from _searched_parts(text, before + after)
             elif COMPARED_AFTER.search(before) or COMPARED_BEFORE.match(after):
                 yield text, True
             elif NAMED.match(before) and " " in text.strip() and not self._is_own_spelling(text):
@@ -73,3 +72,9 @@ class Prose:
 def texts(tree: ast.AST) -> Iterator[str]:
     """Yield the fixed text of every string in the tree."""
     return (node.value for node in all_nodes(tree) if isinstance(node, ast.Constant) and isinstance(node.value, str))
+
+
+def _searched_parts(pattern: str, around: str) -> Iterator[tuple[str, bool]]:
+    for part in PATTERN_SYNTAX.split(pattern):
+        if len(part) >= LEAST_LENGTH and (" " in part or ABOUT_A_MESSAGE.search(around)):
+            yield part, False

@@ -9,10 +9,10 @@ from contextlib import suppress
 from typing import Literal
 
 from tracegate_validation.mutation.suppress.effects import PURE_BUILTINS
-from tracegate_validation.source.definitions import Definition, definitions
+from tracegate_validation.source.definitions import Definition, definitions_by_id
 from tracegate_validation.source.parsing import Source
 from tracegate_validation.source.statements import BLOCKS, Function
-from tracegate_validation.source.syntax import is_constant, last_name
+from tracegate_validation.source.syntax import is_constant, is_private, last_name, nodes_in
 from tracegate_validation.undo.change_edits import ChangeEdits
 from tracegate_validation.undo.dry_run import (
     STRING_METHODS,
@@ -22,6 +22,7 @@ from tracegate_validation.undo.dry_run import (
     helper_called,
     only_reads,
 )
+from tracegate_validation.undo.edit import Edit
 from tracegate_validation.undo.lint_fixes import dump
 from tracegate_validation.undo.undos import Undo
 
@@ -41,22 +42,29 @@ Likeness = Literal["same", "pure parts differ"]
 def likeness(undo: Undo, change: ChangeEdits) -> Likeness | None:
     """Return how alike the two versions act, with the helpers that came or went inlined. None is not enough."""
     asked = [edit for edit in undo.edits if edit.asks]
-    if not asked or undo.problem or not all(edit.functions for edit in asked):
+    if undo.problem or not all(edit.functions for edit in asked):
         return None
-    reshaped = {edit.symbol for edit in asked if not edit.in_body}
-    inlined = change.helpers | {name.rpartition("::")[2].rpartition(".")[2] for name in reshaped}
-    if any(not name.startswith("_") or name.endswith("__") for name in inlined - change.helpers):
+    names, reshaped = _compared_and_reshaped(asked)
+    private = reshaped - change.helpers
+    if not names or not all(map(is_private, private)):
         return None
-    old, new = (
-        _Version(change, sources, inlined) for sources in ({**change.work.sources, **undo.sources}, change.work.sources)
-    )
-    # A private function with another signature is judged by way of its callers.
-    names = list(dict.fromkeys(edit.symbol for edit in asked if edit.symbol not in reshaped))
-    if (
-        not names
-        or not all(name in old.functions for name in names)
-        or not inlined - change.helpers <= old.helpers.keys() & new.helpers.keys()
-    ):
+    old = _Version(change, {**change.work.sources, **undo.sources}, change.helpers | private)
+    new = _Version(change, change.work.sources, change.helpers | private)
+    return _likeness_of(names, old, new) if private <= old.helpers.keys() & new.helpers.keys() else None
+
+
+def _compared_and_reshaped(edits: Sequence[Edit]) -> tuple[list[str], set[str]]:
+    """Return the ids of the functions to compare, and the names of those to judge by way of their callers.
+
+    The latter have another signature.
+    """
+    reshaped = {edit.symbol for edit in edits if not edit.in_body}
+    compared = list(dict.fromkeys(edit.symbol for edit in edits if edit.symbol not in reshaped))
+    return compared, {name.rpartition("::")[2].rpartition(".")[2] for name in reshaped}
+
+
+def _likeness_of(names: list[str], old: "_Version", new: "_Version") -> Likeness | None:
+    if not old.functions.keys() >= set(names):
         return None
     pairs = [(old.tree(name), new.tree(name)) for name in names]
     if not (pairs := [pair for pair in pairs if not _do_the_same(*pair, old.helpers, new.helpers)]):
@@ -94,7 +102,7 @@ class _Version:
 
     def __init__(self, change: ChangeEdits, sources: Mapping[str, Source], inlined: frozenset[str]) -> None:
         self._side = change.work
-        self.functions = {each.id: each for source in sources.values() for each in definitions(source)}
+        self.functions = definitions_by_id(sources.values())
         named = [each for each in self.functions.values() if each.node.name in inlined]
         names = [each.node.name for each in named]
         self.helpers = {
@@ -123,15 +131,18 @@ def _do_the_same(old: Function, new: Function, old_helpers: Helpers, new_helpers
             world = World(random.Random(seed), BIASES[seed % len(BIASES)])
             if DryRun(world, old_helpers, reached).acts(old) != DryRun(world, new_helpers, reached).acts(new):
                 return False
-        sides = [
-            [function, *(each for each in helpers.values() if reached.intersection(each.body))]
-            for function, helpers in ((old, old_helpers), (new, new_helpers))
-        ]
-        known = [
-            {dump(node) for each in side for node in ast.walk(each) if isinstance(node, ast.stmt)} for side in sides
-        ]
-        return all(reached.issuperset(_unshared(each.body, known[0] & known[1])) for side in sides for each in side)
+        was, now = [old, *_entered(old_helpers, reached)], [new, *_entered(new_helpers, reached)]
+        shared = _statements(was) & _statements(now)
+        return all(reached.issuperset(_unshared(each.body, shared)) for each in (*was, *now))
     return False
+
+
+def _entered(helpers: Helpers, reached: set[ast.AST]) -> list[Function]:
+    return [each for each in helpers.values() if reached.intersection(each.body)]
+
+
+def _statements(functions: list[Function]) -> set[str]:
+    return {dump(node) for node in nodes_in(functions) if isinstance(node, ast.stmt)}
 
 
 def _unshared(block: Sequence[ast.AST], shared: set[str]) -> Iterator[ast.AST]:
@@ -154,22 +165,28 @@ def _acts(function: Function, helpers: Helpers) -> tuple[list[str], set[str]]:
     nodes = list(_in_order(function.body, helpers, frozenset()))
     own = {dump(each.targets[0]) for each in nodes if isinstance(each, ast.Assign) and isinstance(each.value, FRESH)}
     for node in nodes:
-        match node:
-            case ast.Call() if not (only_reads(node) or helper_called(node, helpers) or _builds(node, own)):
-                fixed = [
-                    dump(each) if isinstance(each, ast.Constant) else ""
-                    for each in (*node.args, *(word.value for word in node.keywords))
-                ]
-                done.append(f"{last_name(node.func)} {fixed} {[each.arg for each in node.keywords]}")
-            case ast.Attribute(ctx=ast.Store()) | ast.Subscript(ctx=ast.Store(), value=ast.Attribute()):
-                done.append(f"store {last_name(node)}")
-            case ast.ExceptHandler():
-                done.append(f"except {dump(node.type)}")
-            case _ if isinstance(node, FRAMES):
-                done.append(type(node).__name__)
-            case _:
-                read.add(_reading(node, helpers))
+        if act := _act(node, helpers, own):
+            done.append(act)
+        else:
+            read.add(_reading(node, helpers))
     return done, read - {""}
+
+
+def _act(node: ast.AST, helpers: Helpers, own: set[str]) -> str | None:
+    match node:
+        case ast.Call() if not (only_reads(node) or helper_called(node, helpers) or _builds(node, own)):
+            return _outline(node)
+        case ast.Attribute(ctx=ast.Store()) | ast.Subscript(ctx=ast.Store(), value=ast.Attribute()):
+            return f"store {last_name(node)}"
+        case ast.ExceptHandler():
+            return f"except {dump(node.type)}"
+    return type(node).__name__ if isinstance(node, FRAMES) else None
+
+
+def _outline(call: ast.Call) -> str:
+    values = (*call.args, *(word.value for word in call.keywords))
+    fixed = [dump(each) if isinstance(each, ast.Constant) else "" for each in values]
+    return f"{last_name(call.func)} {fixed} {[each.arg for each in call.keywords]}"
 
 
 def _builds(call: ast.Call, own: set[str]) -> bool:

@@ -12,7 +12,7 @@ from tracegate_validation.source.definitions import Definition, definitions
 from tracegate_validation.source.modules import flattened
 from tracegate_validation.source.parsing import Source
 from tracegate_validation.source.statements import Function, form
-from tracegate_validation.source.syntax import is_prose, last_name
+from tracegate_validation.source.syntax import is_prose, last_name, nodes_in
 from tracegate_validation.undo.normal_form import SEES_LOCALS
 from tracegate_validation.undo.sides import Side, defined_name, identifiers
 from tracegate_validation.undo.usage import is_registered
@@ -22,6 +22,8 @@ LEAST_ALIKE = 0.75
 # Past this many pairs of a definition that went and one that came, only equal ones are matched.
 MOST_PAIRS = 400
 
+# The name, the kind and the tokens of a definition.
+Defined = tuple[str, str, tuple[str, ...]]
 # Where a name stands in a file's text, and what it becomes.
 Renaming = tuple[int, str, str]
 
@@ -68,32 +70,40 @@ def _named_nodes(source: Source) -> Iterator[tuple[ast.stmt, str, ast.AST]]:
 
 
 def _renamed_definitions(old: Side, new: Side) -> dict[str, str]:
-    gone, come = (list(_one_sided(*sides)) for sides in ((old, new), (new, old)))
-    is_small = len(gone) * len(come) <= MOST_PAIRS
-    by_kind = defaultdict(list)
-    for name, kind, tokens in come:
-        by_kind[kind, () if is_small else tokens].append((name, tokens))
-    scored = (
-        (SequenceMatcher(None, tokens, others, autojunk=False).ratio(), name, other, kind)
-        for name, kind, tokens in gone
-        for other, others in by_kind[kind, () if is_small else tokens]
-    )
+    scored = _scored(list(_one_sided(old, new)), list(_one_sided(new, old)))
     likely = sorted((each for each in scored if each[0] >= (1 if each[3] == "variable" else LEAST_ALIKE)), reverse=True)
     return _one_to_one((name, other) for _, name, other, _ in likely)
 
 
-def _one_sided(side: Side, other: Side) -> Iterator[tuple[str, str, tuple[str, ...]]]:
-    """Yield the name, kind and tokens of each definition that the other side lacks, if it is used by name alone."""
+def _scored(gone: list[Defined], come: list[Defined]) -> Iterator[tuple[float, str, str, str]]:
+    """Yield the likeness, the two names and the kind of each pair. Among very many, only equal ones are paired."""
+    is_small = len(gone) * len(come) <= MOST_PAIRS
+    by_kind = defaultdict(list)
+    for name, kind, tokens in come:
+        by_kind[kind, () if is_small else tokens].append((name, tokens))
+    for name, kind, tokens in gone:
+        for other, others in by_kind[kind, () if is_small else tokens]:
+            yield SequenceMatcher(None, tokens, others, autojunk=False).ratio(), name, other, kind
+
+
+def _one_sided(side: Side, other: Side) -> Iterator[Defined]:
+    """Yield each definition that the other side lacks, if it is used by name alone."""
     known = {name for source in other.sources.values() for _, name, _ in _named_nodes(source)}
     for path, source in side.sources.items():
         imported = other.form(other.sources[path]).scopes.imports if path in other.sources else {}
         for node, name, owner in _named_nodes(source):
-            is_field = isinstance(owner, ast.ClassDef) and not isinstance(node, Function) and not name.startswith("_")
-            if not (
-                name in known or name in imported or is_field or side.usage.is_used_unseen(node, name, owner, path)
-            ):
-                kind = type(node).__name__ + type(owner).__name__ if hasattr(node, "body") else "variable"
-                yield name, kind, tuple(token for token in _tokens(node) if token != name)
+            if name not in known and name not in imported and _is_used_by_name(side, node, name, owner, path):
+                yield _defined(node, name, owner)
+
+
+def _is_used_by_name(side: Side, node: ast.stmt, name: str, owner: ast.AST, path: str) -> bool:
+    is_field = isinstance(owner, ast.ClassDef) and not isinstance(node, Function) and not name.startswith("_")
+    return not (is_field or side.usage.is_used_unseen(node, name, owner, path))
+
+
+def _defined(node: ast.stmt, name: str, owner: ast.AST) -> Defined:
+    kind = type(node).__name__ + type(owner).__name__ if hasattr(node, "body") else "variable"
+    return name, kind, tuple(token for token in _tokens(node) if token != name)
 
 
 def _tokens(node: ast.AST) -> list[str]:
@@ -188,12 +198,16 @@ def _mention(source: Source, node: ast.AST, names: Mapping[str, str]) -> Iterato
 
 def _edited_functions(old: Mapping[str, Source], new: Mapping[str, Source]) -> Iterator[tuple[Definition, Definition]]:
     """Yield each outermost function whose text changed, as it was and as it is."""
-    before, after = ({each.id: each for source in side.values() for each in _outermost(source)} for side in (old, new))
+    before, after = _outermost_by_id(old), _outermost_by_id(new)
     departed = {each.qualified_name: each for name, each in before.items() if name not in after}
     for name, definition in after.items():
         earlier = before.get(name) or departed.get(definition.qualified_name)
         if earlier and _text(earlier) != _text(definition):
             yield earlier, definition
+
+
+def _outermost_by_id(sources: Mapping[str, Source]) -> dict[str, Definition]:
+    return {each.id: each for source in sources.values() for each in _outermost(source)}
 
 
 def _outermost(source: Source) -> list[Definition]:
@@ -236,14 +250,20 @@ def _variables(function: ast.AST) -> Iterator[str]:
 
 def _locals(function: Function) -> set[str]:
     """Return the names that the function binds, if each mention of them in it is of its own variable."""
-    inside = [node for statement in function.body for node in ast.walk(statement)]
-    bound = {node.id for node in inside if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
-    bound |= {node.arg for node in ast.walk(function) if isinstance(node, ast.arg)}
-    bound |= {node.name for node in inside if isinstance(node, Function | ast.ExceptHandler) and node.name}
+    inside = list(nodes_in(function.body))
+    bound = {node.arg for node in ast.walk(function) if isinstance(node, ast.arg)}.union(_bound_names(inside))
     shared = (node.names for node in inside if isinstance(node, ast.Global | ast.Nonlocal))
     head = (*function.decorator_list, *function.args.defaults, *filter(None, function.args.kw_defaults))
     fields = (map(defined_name, node.body) for node in inside if isinstance(node, ast.ClassDef))
     return bound.difference(*shared, *map(identifiers, head), *fields)
+
+
+def _bound_names(nodes: list[ast.AST]) -> Iterator[str]:
+    for node in nodes:
+        if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
+            yield node.id
+        elif isinstance(node, Function | ast.ExceptHandler) and node.name:
+            yield node.name
 
 
 def _local_names(function: Definition, names: Mapping[str, str]) -> Iterator[Renaming]:
@@ -261,8 +281,8 @@ def _keywords(source: Source, renamed: Mapping[str, Mapping[str, str]], new: Sid
     if not any(renamed.values()):
         return
     kept = set(map(str.strip, new.sources[source.path].lines)) if source.path in new.sources else set()
-    for call in (node for node in source.nodes if isinstance(node, ast.Call)):
-        found = (
-            each for word in call.keywords for each in _mention(source, word, renamed.get(last_name(call.func), {}))
-        )
-        yield from (each for each in found if _line_at(source, each[0]) not in kept)
+    for call in source.nodes:
+        if isinstance(call, ast.Call):
+            for word in call.keywords:
+                found = _mention(source, word, renamed.get(last_name(call.func), {}))
+                yield from (each for each in found if _line_at(source, each[0]) not in kept)

@@ -76,17 +76,18 @@ class UndoRunner:
 
     def run(self) -> list[tuple[Undo, MutantResult]]:
         """Return each undo with its result, less those that a larger undo which survived speaks for."""
-        code, wholes, files = self._code, self._wholes, self._files
-        self._settle([*wholes, *files.values()])
+        self._settle([*self._wholes, *self._files.values()])
+        killed = list(filter(self._is_killed, self._wholes))
         # The tests may fail only because the other symbols stayed as they are.
-        if len(killed := list(filter(self._is_killed, wholes))) > 1 and not self._survives(
-            together := code.together(killed)
-        ):
+        if len(killed) > 1 and not self._survives(together := self._code.together(killed)):
             del self._results[together.parts]
-        pieces = [piece for whole in killed for piece in self._pieces_of(whole)]
-        pieces += (piece for file, whole in files.items() if self._is_killed(whole) for piece in file.pieces())
-        self._settle(piece for piece in pieces if not self._is_within_survivor(piece))
+        self._settle(piece for piece in self._all_pieces(killed) if not self._is_within_survivor(piece))
         return [(undo, result) for undo, result in self._results.values() if not self._is_within_survivor(undo)]
+
+    def _all_pieces(self, killed: list[Undo]) -> list[Undo]:
+        pieces = [piece for whole in killed for piece in self._pieces_of(whole)]
+        pieces += (piece for file, whole in self._files.items() if self._is_killed(whole) for piece in file.pieces())
+        return pieces
 
     def _settle(self, undos: Iterable[Undo]) -> None:
         waiting: dict[FilePatch, Undo] = {}
@@ -113,15 +114,17 @@ class UndoRunner:
 
     def _patch(self, undo: Undo, mutant: Candidate | None = None) -> FilePatch:
         files = {path: content for path, (_, content) in undo.files.items()}
-        is_local = all(edit.in_body and edit.symbol in self._symbols for edit in undo.edits)
-        near = (
-            tuple(self._symbols[name] for name in dict.fromkeys(edit.symbol for edit in undo.edits)) if is_local else ()
-        )
         if mutant:
             files[mutant.symbol.source.path] = mutant.text.encode(mutant.symbol.source.encoding)
         # The engine keeps results by this name, so it stands for the code and not for its comments.
         data = [content.hex() for path, content in files.items() if not path.endswith(".py")]
-        return FilePatch(short_id(undo.id, len(undo.parts), data, mutant and mutant.id), files, near)
+        return FilePatch(short_id(undo.id, len(undo.parts), data, mutant and mutant.id), files, self._near(undo))
+
+    def _near(self, undo: Undo) -> tuple[ChangedSymbol, ...]:
+        """Return the functions in whose bodies the whole undo lies, or none if it reaches further."""
+        if not all(edit.in_body and edit.symbol in self._symbols for edit in undo.edits):
+            return ()
+        return tuple(self._symbols[name] for name in dict.fromkeys(edit.symbol for edit in undo.edits))
 
     def evidence(
         self, undo: Undo, result: MutantResult, others: Sequence[Candidate], handed_over: Sequence[HarnessEdit]
@@ -151,13 +154,15 @@ class UndoRunner:
 
     def _revived_test(self, undo: Undo, handed_over: Sequence[HarnessEdit]) -> str | None:
         """Return a test of the base's that fails on the new code and passes with the undo, if `integrity` shows one."""
-        tests = [edit.subject for edit in handed_over if edit.code in HANDS_OVER_A_TEST]
-        failing = self._failing(tuple(test for test in tests if NodeId(test).file in self._checkout.work.entries))
-        if not failing:
+        if not (failing := self._failing(self._old_tests_among(handed_over))):
             return None
         undone = {path: content for path, (_, content) in undo.files.items()}
         outcomes = self._engine.rerunner().run_with({**self._old_tests, **undone}, failing) or {}
         return next((test for test in failing if outcomes.get(test) == "passed"), None)
+
+    def _old_tests_among(self, handed_over: Sequence[HarnessEdit]) -> tuple[str, ...]:
+        tests = [edit.subject for edit in handed_over if edit.code in HANDS_OVER_A_TEST]
+        return tuple(test for test in tests if NodeId(test).file in self._checkout.work.entries)
 
     def _failing(self, tests: tuple[str, ...]) -> list[str]:
         if tests not in self._known_to_fail:
@@ -175,21 +180,23 @@ class UndoRunner:
 
     def _rewrite(self, undo: Undo, others: Sequence[Candidate]) -> Rewrite | None:
         """Return what shows the undo to be a refactoring, if both versions act alike and the old one was tested."""
-        written = {(edit.source.path, line) for edit in undo.edits for line in edit.lines}
-        symbols = {edit.symbol for edit in undo.edits}
-        new = [each for each in others if not each.suppressed and _is_in(each, written, symbols, self._change.helpers)]
-        if not new or not (alike := likeness(undo, self._change)):
-            return None
-        now = {path: self._change.work.sources[path] for path in undo.sources if path in self._change.work.sources}
-        old = [
-            each
-            for each in candidates(changed_symbols(now, undo.sources), {}, True)
-            if not (each.suppressed or each.advisory_class)
-        ]
-        results = self._engine.run_patches([self._patch(undo, each) for each in old])
-        if old and all(result.status in DETECTED for _, result in results):
+        new = self._mutants_of_new_code(undo, others)
+        if new and (alike := likeness(undo, self._change)) and self._was_tested(undo):
             return Rewrite(mutants=tuple(each.id for each in new), pure_parts_differ=alike != "same")
         return None
+
+    def _mutants_of_new_code(self, undo: Undo, others: Sequence[Candidate]) -> list[Candidate]:
+        written = {(edit.source.path, line) for edit in undo.edits for line in edit.lines}
+        symbols = {edit.symbol for edit in undo.edits}
+        return [each for each in others if not each.suppressed and _is_in(each, written, symbols, self._change.helpers)]
+
+    def _was_tested(self, undo: Undo) -> bool:
+        """Tell whether the tests kill every mutant of the old code that the undo puts back."""
+        now = {path: source for path, source in self._change.work.sources.items() if path in undo.sources}
+        mutants = candidates(changed_symbols(now, undo.sources), {}, True)
+        patches = [self._patch(undo, each) for each in mutants if not (each.suppressed or each.advisory_class)]
+        results = self._engine.run_patches(patches)
+        return bool(patches) and all(result.status in DETECTED for _, result in results)
 
 
 def _is_in(mutant: Candidate, written: set[tuple[str, int]], symbols: set[str], helpers: frozenset[str]) -> bool:

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from functools import cached_property
 
 from tracegate_validation.source.classes import Classes, members
-from tracegate_validation.source.modules import MAX_HOPS, Import, Module, bound_by, flattened, words
+from tracegate_validation.source.modules import MAX_HOPS, Import, Module, words
 from tracegate_validation.source.namespace import Namespace
 from tracegate_validation.source.parsing import Source
 from tracegate_validation.source.project import Project
@@ -152,7 +152,7 @@ class Side:
         """Follow a name that a module offers through the imports that pass it on."""
         if hops and (parsed := self._module(path)):
             module, namespace = parsed
-            nodes = [node for node in flattened(module.bindings.get(name, [])) if name in bound_by(node)]
+            nodes = module.statements_binding(name)
             if len(nodes) == 1 and isinstance(nodes[0], Import) and (dotted := namespace.spelling(ast.Name(name))):
                 return self.origin(path, dotted, hops - 1) or self.own(path, name)
             if not nodes and (found := self.project.modules.definition(path, name)):
@@ -172,15 +172,13 @@ class Side:
 
     def _has_reader(self, source: Source, owner: ast.AST) -> bool:
         if isinstance(owner, Function):
-            acting = [each for each in owner.decorator_list if not is_plain_decorator(each)]
-            names = {last_name(getattr(each, "func", each)) for each in acting}
-            return bool(names & TYPED_DECORATORS or (acting and READS_ANNOTATIONS.search(source.text)))
+            return _has_typed_decorator(source, owner)
         if not isinstance(owner, ast.ClassDef) or not (owner.bases or owner.decorator_list or owner.keywords):
             return False
         if "Protocol" in words(" ".join(map(ast.unparse, owner.bases))):
             return False
-        ancestors = [each.name for each in Classes(self.project).lineage(*map(last_name, owner.bases))]
-        homes = (each.source.text for name in ancestors for each in self.project.mentioning(f"class {name}"))
+        lineage = Classes(self.project).lineage(*map(last_name, owner.bases))
+        homes = (each.source.text for kind in lineage for each in self.project.mentioning(f"class {kind.name}"))
         return any(map(READS_ANNOTATIONS.search, (source.text, *homes)))
 
 
@@ -202,3 +200,9 @@ def identifiers(tree: ast.AST) -> Iterator[str]:
         for field in node._fields:
             if field in NAMING_FIELDS and isinstance(name := getattr(node, field, None), str):
                 yield name
+
+
+def _has_typed_decorator(source: Source, function: Function) -> bool:
+    acting = [each for each in function.decorator_list if not is_plain_decorator(each)]
+    names = {last_name(getattr(each, "func", each)) for each in acting}
+    return bool(names & TYPED_DECORATORS or (acting and READS_ANNOTATIONS.search(source.text)))

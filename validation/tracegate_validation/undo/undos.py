@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
+from itertools import chain
 
 from tracegate_contracts.errors import UnmeasurableError
 from tracegate_contracts.model import short_id
@@ -89,16 +90,11 @@ class CodeUndos:
         asked = [edit for edit in undo.edits if edit.asks]
         if undo.problem or not all(edit.in_body for edit in asked):
             return True
-        work = self._change.work
-        for edit in {edit.symbol: edit for edit in asked}.values():
-            old = undo.sources[edit.source.path]
-            was, now = (
-                [work.form(source).key(each.node) for each in definitions(source) if each.id == edit.symbol]
-                for source in (old, edit.source)
-            )
-            if was != now:
-                return True
-        return False
+        homes = {edit.symbol: edit.source for edit in asked}
+        return any(self._keys(undo.sources[new.path], name) != self._keys(new, name) for name, new in homes.items())
+
+    def _keys(self, source: Source, symbol: str) -> list[str]:
+        return [self._change.work.form(source).key(each.node) for each in definitions(source) if each.id == symbol]
 
     def together(self, undos: Iterable[Undo]) -> Undo:
         return self.of([edit for undo in undos for edit in undo.edits if edit.asks])
@@ -111,15 +107,10 @@ class CodeUndos:
     def of(self, asked: Sequence[Edit], whole_bodies: bool = False) -> Undo:
         """Return the undo of these edits. With `whole_bodies`, their functions get all their old code back."""
         parts = self._coupling.with_needed(asked)
-        edits = (*dict.fromkeys(asked), *(edit for edit in self._change.edits if edit in parts and edit not in asked))
+        edits = tuple(dict.fromkeys((*asked, *filter(parts.__contains__, self._change.edits))))
         files, sources, problem = {}, {}, None
         for source in dict.fromkeys(edit.source for edit in edits):
-            own = [edit for edit in edits if edit.source is source]
-            inside = {edit.functions: edit for edit in own if whole_bodies and edit.in_body and edit.functions}
-            text = undone(
-                source.text, [*map(_old_body, inside.values()), *(splice for edit in own for splice in edit.splices)]
-            )
-            content = text.encode(source.encoding, "backslashreplace")
+            content = _undone_content(source, edits, whole_bodies)
             is_deleted = source.path not in self._change.work.sources
             files[source.path] = (None if is_deleted else source.content, content)
             try:
@@ -133,8 +124,7 @@ class CodeUndos:
 
     def _unbound(self, source: Source, new: Source) -> str | None:
         """Say which names the undone file lacks. It would fail for those, and not for what the old code does."""
-        has_star = any(isinstance(node, ast.ImportFrom) and node.names[0].name == "*" for node in source.tree.body)
-        if has_star or not new.text:
+        if _has_star_import(source) or not new.text:
             return None
         names = Namespace(source)
         near = source.differing_lines(new) if names.bound >= self._namespace(new).bound else None
@@ -154,7 +144,22 @@ def _old_body(edit: Edit) -> Splice:
 
 def _summary(edits: Sequence[Edit]) -> str:
     first, *others = (edit for edit in edits if edit.asks)
-    went, came = ([dump(node) for edit in (first, *others) for node in getattr(edit, side)] for side in ("old", "new"))
-    if len(others) == 1 and went == came and first.description.endswith((" is added", " is removed")):
+    if len(others) == 1 and _is_one_move(first, others[0]):
         return first.description.rpartition(" is ")[0] + " is moved"
     return first.description + (f", with {len(others)} more edit{'s' * (len(others) > 1)}" if others else "")
+
+
+def _is_one_move(first: Edit, second: Edit) -> bool:
+    went, came = list(map(dump, (*first.old, *second.old))), list(map(dump, (*first.new, *second.new)))
+    return went == came and first.description.endswith((" is added", " is removed"))
+
+
+def _undone_content(source: Source, edits: Sequence[Edit], whole_bodies: bool) -> bytes:
+    own = [edit for edit in edits if edit.source is source]
+    inside = {edit.functions: edit for edit in own if whole_bodies and edit.in_body and edit.functions}
+    splices = [*map(_old_body, inside.values()), *chain.from_iterable(edit.splices for edit in own)]
+    return undone(source.text, splices).encode(source.encoding, "backslashreplace")
+
+
+def _has_star_import(source: Source) -> bool:
+    return any(isinstance(node, ast.ImportFrom) and node.names[0].name == "*" for node in source.tree.body)

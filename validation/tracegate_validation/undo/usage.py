@@ -10,7 +10,7 @@ from tracegate_validation.source.classes import Classes, members
 from tracegate_validation.source.modules import Import, Module, flattened, module_name
 from tracegate_validation.source.project import Project
 from tracegate_validation.source.statements import Function
-from tracegate_validation.source.syntax import is_for_types, last_name
+from tracegate_validation.source.syntax import is_for_types, last_name, nodes_in
 
 # These wrap a definition, and register it nowhere.
 PLAIN_DECORATORS = frozenset(
@@ -70,11 +70,12 @@ class Usage:
             return True
         if isinstance(owner, ast.ClassDef):
             return self.overrides(owner, name) or self._is_framework_member(node, name, owner)
-        if name.startswith("_") or self.is_read(name):
-            return False
+        return not (name.startswith("_") or self.is_read(name)) and self._can_be_discovered(node, name, owner, path)
+
+    def _can_be_discovered(self, node: ast.stmt, name: str, module: ast.AST, path: str) -> bool:
         if isinstance(node, ast.ClassDef) and self._outside_bases([node, *self._ancestors(node)]):
             return True
-        return self._is_quoted(name) or self._is_loaded_by_name(path, owner)
+        return self._is_quoted(name) or self._is_loaded_by_name(path, module)
 
     def overrides(self, owner: ast.ClassDef, name: str) -> bool:
         """Tell whether the class would have the member from elsewhere."""
@@ -119,7 +120,7 @@ class Usage:
         """Tell whether a string names it, alone or at the end of a dotted path. `__all__` does not count."""
         spelt = re.compile(rf"([\w.]+[.:])?{re.escape(name)}")
         for namespace in self._project.mentioning(name):
-            listed = {each for node in Module(namespace.source).bindings.get("__all__", []) for each in ast.walk(node)}
+            listed = set(nodes_in(Module(namespace.source).bindings.get("__all__", [])))
             strings = (node for node in namespace.nodes if isinstance(node, ast.Constant) and node not in listed)
             if any(isinstance(node.value, str) and spelt.fullmatch(node.value) for node in strings):
                 return True
@@ -153,17 +154,15 @@ class Usage:
         body = [node for node in module.body if not is_for_types(node) and "__name__ ==" not in module.text(node)[:20]]
         if any(map(self._registers, flattened(body))):
             return True
-        # A package often loads its parts for no other reason.
-        parts = (node for node in body if isinstance(node, ast.ImportFrom) and path.endswith("/__init__.py"))
-        files = (
-            file
-            for node in parts
-            for alias in node.names
-            for file in self._project.modules.files_loaded(
-                f"{node.module or ''}.{alias.name}".lstrip("."), path, node.level
-            )
-        )
-        return any(self.acts_when_imported(file, seen | {path}) for file in files)
+        return any(self.acts_when_imported(file, seen | {path}) for file in self._parts_loaded(path, body))
+
+    def _parts_loaded(self, path: str, body: list[ast.stmt]) -> Iterator[str]:
+        """Yield the files that a package loads, which it often does for no other reason than their effects."""
+        for node in body:
+            if isinstance(node, ast.ImportFrom) and path.endswith("/__init__.py"):
+                for alias in node.names:
+                    dotted = f"{node.module or ''}.{alias.name}".lstrip(".")
+                    yield from self._project.modules.files_loaded(dotted, path, node.level)
 
     def _registers(self, node: ast.AST) -> bool:
         if isinstance(node, ast.ClassDef) and not is_registered(node):

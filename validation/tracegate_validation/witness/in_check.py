@@ -72,16 +72,20 @@ class WitnessSearch:
 
     def added_to(self, evidence: Evidence) -> Evidence:
         """Return the evidence with what the search finds. It alters no mutant's status."""
-        versions = [version for mutant in _survivors(evidence) if (version := self._version_of(mutant))]
-        is_first_shard = (self._options.shard or (1, 1))[0] == 1
-        # A change with such survivors goes back to its author first, so the tests' own calls will do for the table.
-        depth = IN_PASSING._replace(effort=0) if any(map(_blocks, _survivors(evidence))) else IN_PASSING
-        bases = self._bases(depth) if is_first_shard and _may_go_to_a_reviewer(evidence, self._checkout) else []
+        versions = list(filter(None, map(self._version_of, _survivors(evidence))))
+        bases = self._bases_for(evidence)
         results = Searches(self._runner, self._in_order, self._options.jobs or all_cores()).run(versions + bases)
         if self._options.use_cache and self._tests:
             keep_tests(self._checkout, self._tests)
         mutants = tuple(with_result(mutant, results.get(mutant.id)) for mutant in evidence.mutants)
         return evidence.adding(mutants=mutants, differences=_differences(bases, results))
+
+    def _bases_for(self, evidence: Evidence) -> list[Version]:
+        is_first_shard = (self._options.shard or (1, 1))[0] == 1
+        if not (is_first_shard and _may_go_to_a_reviewer(evidence, self._checkout)):
+            return []
+        # A change with such survivors goes back to its author first, so the tests' own calls will do for the table.
+        return self._bases(IN_PASSING._replace(effort=0) if any(map(_blocks, _survivors(evidence))) else IN_PASSING)
 
     def _in_order(self, tests: set[NodeId]) -> list[NodeId]:
         """Put the change's own tests first, before others have used the effort up."""
@@ -91,20 +95,20 @@ class WitnessSearch:
         files: Mapping[str, bytes | None] | None
         if candidate := self._candidates.get(mutant.id):
             source = candidate.symbol.source
-            files, groups = (
-                {source.path: candidate.text.encode(source.encoding)},
-                self._engine.tests_reaching(candidate),
-            )
+            files = {source.path: candidate.text.encode(source.encoding)}
+            groups = self._engine.tests_reaching(candidate)
         else:
             files = patched_files(mutant.patch, self._checkout.repository.root) or {}
-            named = [symbol for symbol in self._symbols if symbol.id == mutant.symbol]
-            near = named or [symbol for symbol in self._symbols if symbol.source.path in files]
-            groups = [group for symbol in near for group in self._engine.tests_running(symbol)]
+            groups = [group for symbol in self._near(mutant, files) for group in self._engine.tests_running(symbol)]
         if not self._can_switch(files):
             return None
         tests = self._tests[mutant.id] = self._chosen(groups, f"{mutant.symbol} {mutant.excerpt}")
         depth = FOR_AN_UNDO if mutant.operator == "undo" else IN_A_CHECK
         return version_of(mutant, files, tests, IN_PASSING if mutant.advisory_class else depth)
+
+    def _near(self, undo: Mutant, files: Mapping[str, object]) -> list[ChangedSymbol]:
+        named = [symbol for symbol in self._symbols if symbol.id == undo.symbol]
+        return named or [symbol for symbol in self._symbols if symbol.source.path in files]
 
     def _can_switch(self, files: Mapping[str, bytes | None]) -> bool:
         """Tell whether the files' code is as Python compiles it. A library's own compiler would make a difference."""
@@ -124,18 +128,22 @@ class WitnessSearch:
         checkout, used = self._checkout, self._engine.baseline.files_used
         changed = checkout.change.paths(Kind.PRODUCT) + checkout.change.paths(Kind.DATA)
         files = {path: checkout.base.read(path) for path in changed if self._engine.launcher.real_path(path) in used}
-        edited = [symbol for symbol in self._symbols if not symbol.is_new and files.get(symbol.source.path)]
         if not self._can_switch(files):
             return []
-        subjects = {each.id: self._engine.tests_running(each) for each in edited}
-        # No trace shows which tests depend on a module's own statements, or on a file.
-        subjects = {name: groups for name, groups in subjects.items() if groups or name.endswith("::<module>")}
+        subjects = self._tests_of_edited(files)
         subjects |= {f"{path}::<file>": [] for path in checkout.change.paths(Kind.DATA) if files.get(path)}
         base = Version("", as_text(files), [], depth.effort, strict=True, most=MOST_CALLS, is_old=True)
         return [
             base._replace(id=name, tests=self._chosen(groups, name)[: depth.tests])
             for name, groups in list(subjects.items())[:MOST_SYMBOLS]
         ]
+
+    def _tests_of_edited(self, files: Mapping[str, bytes | None]) -> dict[str, list[list[NodeId]]]:
+        """Return the tests that run each old symbol that was edited in these files."""
+        edited = [symbol for symbol in self._symbols if not symbol.is_new and files.get(symbol.source.path)]
+        subjects = {each.id: self._engine.tests_running(each) for each in edited}
+        # No trace shows which tests depend on a module's own statements.
+        return {name: groups for name, groups in subjects.items() if groups or name.endswith("::<module>")}
 
 
 def _differences(bases: Sequence[Version], results: Mapping[str, Result]) -> tuple[BehaviourDifference, ...]:

@@ -91,18 +91,23 @@ class Searches:
     jobs: int = 1
 
     def run(self, versions: Sequence[Version]) -> dict[str, Result]:
-        alone = [version for version in versions if self._needs_to_be_alone(version)]
-        beside = [version for version in versions if version.tests and version not in alone]
-        shares = _dealt(beside, self.jobs)
+        alone = list(filter(self._needs_to_be_alone, versions))
+        shares = _dealt([version for version in versions if version.tests and version not in alone], self.jobs)
+        results: dict[str, Result] = {}
+        for share, answer in zip(shares, self._side_by_side(shares), strict=True):
+            if answer is None:
+                alone += share
+            else:
+                results |= answer
+        return results | (self._job(alone, alone=True) or {}) if alone else results
+
+    def _side_by_side(self, shares: Sequence[list[Version]]) -> list[dict[str, Result] | None]:
         pool = ThreadPoolExecutor(self.jobs)
         try:
-            answers = list(pool.map(self._job, shares))
+            return list(pool.map(self._job, shares))
         finally:
             # After an interrupt the jobs end only once the engine is closed.
             pool.shutdown(wait=False, cancel_futures=True)
-        alone += [version for share, answer in zip(shares, answers, strict=True) if answer is None for version in share]
-        answers += [self._job(alone, alone=True)] if alone else []
-        return {name: result for answer in answers for name, result in (answer or {}).items()}
 
     def _needs_to_be_alone(self, version: Version) -> bool:
         is_unconfined = self.runner.sandboxes.level == NONE

@@ -8,7 +8,7 @@ from tracegate_validation.engine.scheduler import all_cores
 from tracegate_validation.options import Options
 from tracegate_validation.witness.jobs import IN_EXPLAIN, Searches, version_of, with_result
 from tracegate_validation.witness.patches import patched_files
-from tracegate_validation.witness.searcher.messages import Result
+from tracegate_validation.witness.searcher.messages import Result, Version
 from tracegate_validation.witness.stored_tests import kept_tests
 
 
@@ -17,6 +17,12 @@ def searched_further(mutant: Mutant, checkout: Checkout, options: Options) -> Mu
     if (files := patched_files(mutant.patch, checkout.repository.root)) is None:
         return None
     version = version_of(mutant, files, kept_tests(checkout, mutant.id) or mutant.ran_by, IN_EXPLAIN)
+    found = with_result(mutant, _search(version, checkout, options))
+    is_better = mutant.witness is None or (found.witness and found.witness.test)
+    return found if is_better else mutant
+
+
+def _search(version: Version, checkout: Checkout, options: Options) -> Result | None:
     # Always two, so that the answer does not depend on how many cores search.
     halves = [version._replace(id=str(at), tests=version.tests[at::2], effort=version.effort // 2) for at in (0, 1)]
     options.progress("Searching for an input", 0, 0)
@@ -24,10 +30,7 @@ def searched_further(mutant: Mutant, checkout: Checkout, options: Options) -> Mu
         # With no other mutant to share them, the likeliest tests can go first.
         searches = Searches(runner, lambda tests: sorted(tests, key=version.tests.index), options.jobs or all_cores())
         results = searches.run(halves)
-    best = max((results[half.id] for half in halves if half.id in results), key=_merit, default=None)
-    found = with_result(mutant, best)
-    is_better = mutant.witness is None or (found.witness and found.witness.test)
-    return found if is_better else mutant
+    return max((results[half.id] for half in halves if half.id in results), key=_merit, default=None)
 
 
 def _merit(result: Result) -> tuple[int, int]:

@@ -20,10 +20,14 @@ def patched_files(patch: str, root: Path) -> dict[str, bytes | None] | None:
             return None if done.returncode else done.stdout
 
         paths = [os.fsdecode(row.split(b"\t", 2)[-1]) for row in (apply("--numstat", "-z") or b"").split(b"\0") if row]
-        for path in paths:
-            if (root / path).is_file() and (folder / path).resolve().is_relative_to(folder):
-                (folder / path).parent.mkdir(parents=True, exist_ok=True)
-                (folder / path).write_bytes((root / path).read_bytes())
+        _copy(paths, root, folder)
         if not paths or apply() is None:
             return None
         return {path: (folder / path).read_bytes() if (folder / path).is_file() else None for path in paths}
+
+
+def _copy(paths: list[str], root: Path, folder: Path) -> None:
+    for path in paths:
+        if (root / path).is_file() and (folder / path).resolve().is_relative_to(folder):
+            (folder / path).parent.mkdir(parents=True, exist_ok=True)
+            (folder / path).write_bytes((root / path).read_bytes())

@@ -25,12 +25,17 @@ PACKAGING_FILES = ("pyproject.toml", "setup.cfg", "setup.py", "entry_points.txt"
 
 def hook_edits(sides: Sides) -> Iterator[HarnessEdit]:
     """Yield each pytest hook that was added, altered or removed, unless it is harmless."""
-    for path in (file.path for file in sides.changed if file.path.endswith(".py")):
-        if _may_hold_hooks(path, sides):
-            old, new = _hooks(path, sides.old, sides), _hooks(path, sides.new, sides)
-            pairs = ((name, old.get(name, []), new.get(name, [])) for name in sorted(old.keys() | new.keys()))
-            changed = ((name, was, now) for name, was, now in pairs if _shape(was) != _shape(now))
-            yield from (_edit(path, name, was, now) for name, was, now in changed if was or not _only_adds_options(now))
+    for file in sides.changed:
+        if file.path.endswith(".py") and _may_hold_hooks(file.path, sides):
+            yield from _edits_in(file.path, sides)
+
+
+def _edits_in(path: str, sides: Sides) -> Iterator[HarnessEdit]:
+    old, new = _hooks(path, sides.old, sides), _hooks(path, sides.new, sides)
+    for name in sorted(old.keys() | new.keys()):
+        was, now = old.get(name, []), new.get(name, [])
+        if _shape(was) != _shape(now) and (was or not _only_adds_options(now)):
+            yield _edit(path, name, was, now)
 
 
 def _edit(path: str, name: str, old: list[ast.stmt], new: list[ast.stmt]) -> HarnessEdit:

@@ -76,8 +76,11 @@ def _finds_as_much(old: list[str], new: list[str], sides: Sides) -> bool:
         for path in sides.new.tree.entries
         if has_doctests or _is_named_test(path, sides)
     )
-    found_before = (path for path in paths if any(is_under(path, each) for each in old or ["."]))
-    return all(any(is_under(path, each) for each in new or ["."]) for path in found_before)
+    return all(_is_searched(path, new) for path in paths if _is_searched(path, old))
+
+
+def _is_searched(path: str, testpaths: list[str]) -> bool:
+    return any(is_under(path, each) for each in testpaths or ["."])
 
 
 def _is_named_test(path: str, sides: Sides) -> bool:
@@ -99,8 +102,9 @@ def _filters_demand_no_less(old: list[str], new: list[str]) -> bool:
     A warning fails a test only by an `error` filter, and the last filter that matches it wins.
     """
     errors = {entry for entry in (*old, *new) if entry.startswith("error")}
-    kept = [entry for entry in old if entry in new or entry in errors]
-    return errors.isdisjoint(old) or kept == [entry for entry in new if entry in old or entry not in errors]
+    may_go, may_come = set(old) - set(new) - errors, errors - set(old)
+    kept = [entry for entry in old if entry not in may_go]
+    return errors.isdisjoint(old) or kept == [entry for entry in new if entry not in may_come]
 
 
 def _is_set_to(*value: str) -> Callable[[list[str], list[str]], bool]:

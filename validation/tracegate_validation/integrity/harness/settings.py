@@ -67,12 +67,15 @@ def _policy(tree: Tree, folder: str, where: str) -> dict[str, Any]:
 def coverage_edits(sides: Sides) -> Iterator[HarnessEdit]:
     """Yield each coverage setting that changed other than to demand more."""
     paths = [posixpath.join(sides.folder, name) for name in COVERAGE_FILES]
-    edited = [file.path for file in sides.changed if file.path in paths]
+    edited = (file.path for file in sides.changed if file.path in paths)
     if path := next((path for path in edited if "coverage" in path + "".join(sides.texts(path))), None):
-        trees = sides.old.tree, sides.new.tree
-        old, new = (_exclusions(tree, sides.folder) | _demands(tree, paths) for tree in trees)
-        edits = changed_settings("coverage-settings-changed", "the coverage settings", path, old, new)
-        yield from (edit for edit in edits if not _demands_more(edit.subject, old, new))
+        yield from _coverage_edits_in(path, paths, sides)
+
+
+def _coverage_edits_in(path: str, paths: list[str], sides: Sides) -> Iterator[HarnessEdit]:
+    old, new = (_exclusions(tree, sides.folder) | _demands(tree, paths) for tree in (sides.old.tree, sides.new.tree))
+    edits = changed_settings("coverage-settings-changed", "the coverage settings", path, old, new)
+    return (edit for edit in edits if not _demands_more(edit.subject, old, new))
 
 
 def _demands_more(key: str, before: Mapping[str, list[str]], after: Mapping[str, list[str]]) -> bool:

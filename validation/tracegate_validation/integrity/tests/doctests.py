@@ -39,15 +39,18 @@ Doctests = dict[tuple[str, str], list[Example]]
 
 def doctest_edits(sides: Sides, product: Product, results: RunResults) -> Iterator[HarnessEdit]:
     """Yield each docstring that the suite runs and that has lost an example."""
-    paths = [file.path for file in sides.changed if _may_hold_doctests(file, sides)]
+    paths = (file.path for file in sides.changed if _may_hold_doctests(file, sides))
     running = [path for path in paths if _is_run(path, sides, results)]
     old, new = _doctests_in(sides.old, running, product), _doctests_in(sides.new, running, product)
     gained = _gained(old, new)
     for key, examples in old.items():
-        lost = Counter(examples) - Counter(new.get(key, ())) - gained
-        lost = Counter(example for example in lost if not _follows_signature(example, new.get(key, []), product))
-        if any(_is_binding(example, key[1], key in new, product) for example in lost):
-            yield _edit(*key, examples, new.get(key, []))
+        now = new.get(key, [])
+        lost = Counter(examples) - Counter(now) - gained
+        if any(
+            not _follows_signature(each, now, product) and _is_binding(each, key[1], key in new, product)
+            for each in lost
+        ):
+            yield _edit(*key, examples, now)
 
 
 def _may_hold_doctests(file: ChangedFile, sides: Sides) -> bool:

@@ -198,24 +198,26 @@ class ExpressionReader(NameReader):
             return self._applied(node, home, args, keywords)
         if not function.is_product or function.kind == "call":
             return self._effects(call(function, args, keywords), frame)
+        return self._product_called(function, args, keywords, frame)
+
+    def _product_called(self, function: Term, args: list[Term], keywords: dict[str, Term], frame: Frame) -> Term:
         if function.name in self.side.product.switched and not (args or keywords):
             return function
         return self._effects(call(function, *self._spelt_alike(function, args, keywords)), frame)
 
     def _spelt_alike(self, function: Term, args: list[Term], keywords: dict[str, Term]) -> Arguments:
         """Return the arguments of a call to the product in one spelling, for either version of its signature."""
-        product = self.side.product
-        changes = [
-            each for each in product.signature_changes.get(function.name, ()) if not (each.added and each.removed)
-        ]
+        changes = self.side.product.signature_changes.get(function.name, ())
+        changes = [each for each in changes if not (each.added and each.removed)]
         for change in changes:
             bound = (change.old if self.side.is_base else change.new).bind(args, keywords)
             if bound is not None:
                 return by_position(change.shared, [], self._shared_arguments(change, bound, keywords))
-        if changes:
-            return by_position(changes[0].shared, args, keywords)
-        names = product.parameters_of(*function.payload) if function.kind == "product" and function.payload else ()
-        return by_position(names, args, keywords)
+        return by_position(changes[0].shared if changes else self._parameters_of(function), args, keywords)
+
+    def _parameters_of(self, function: Term) -> Sequence[str]:
+        is_known = function.kind == "product" and function.payload
+        return self.side.product.parameters_of(*function.payload) if is_known else ()
 
     def _shared_arguments(
         self, change: SignatureChange, bound: dict[str, Term], keywords: dict[str, Term]

@@ -121,15 +121,17 @@ class Follower:
         return together(self._compare(was, now, position) for was, now in zip(old, new, strict=True))
 
     def _dictionary(self, old: Term, new: Term, position: Position) -> FollowUp | None:
-        before, after = ({pair.parts[0]: pair.parts[1] for pair in each.parts} for each in (old, new))
+        before, after = _by_key(old), _by_key(new)
         if not all(key.kind == "const" for key in before.keys() ^ after.keys()) or Term("spread") in after:
             return self._each(old.parts, new.parts, _inside(position))
         # An empty dictionary asserts that there is nothing, such as no errors.
         if position is Position.SUBJECT or (position is Position.EXPECTED and not before):
             return self._each(old.parts, new.parts, position)
-        named = ({key.text or str(key.key): value for key, value in each.items()} for each in (before, after))
-        fields = {key.text for key in after if key.text and key.text not in self._own_texts}
-        return self._entries(*named, position=position, allowed=fields if position is Position.EXPECTED else set())
+        allowed = self._fields(after) if position is Position.EXPECTED else set()
+        return self._entries(_by_name(before), _by_name(after), position=position, allowed=allowed)
+
+    def _fields(self, entries: dict[Term, Term]) -> set[str]:
+        return {key.text for key in entries if key.text and key.text not in self._own_texts}
 
     def _call(self, old: Term, new: Term, position: Position) -> FollowUp | None:
         inner = _argument_position(old, position)
@@ -158,10 +160,12 @@ class Follower:
         A list asserts that there is no more, so it may gain only names that the product's change spells.
         """
         remaining = iter(new)
-        gained = (Counter(new) - Counter(old)).keys()
-        names = [each.text or (each.name if each.is_product and each.kind != "call" else "") for each in gained]
-        is_spelt = all(self._vocabulary.is_introduced(name) and name not in self._own_texts for name in names)
+        is_spelt = all(map(self._is_new_name, Counter(new) - Counter(old)))
         return EXPLAINED if old and is_spelt and all(each in remaining for each in old) else None
+
+    def _is_new_name(self, item: Term) -> bool:
+        name = item.text or (item.name if item.is_product and item.kind != "call" else "")
+        return self._vocabulary.is_introduced(name) and name not in self._own_texts
 
     @cached_property
     def _own_texts(self) -> set[str]:
@@ -175,10 +179,11 @@ class Follower:
             # If the same subject equals both, in runs of the two versions, then they are the same value.
             is_literal = {old.kind, new.kind} <= CONTAINERS | {"const"}
             return self._old.kind == "Eq" and self._is_same_set_up and not is_literal and _is_plain_value(new)
+        return position is Position.INPUT and self._is_same_input(old, new)
+
+    def _is_same_input(self, old: Term, new: Term) -> bool:
         is_in_temporary = TEMPORARY in within(new) and _words_in(old) <= _words_in(new)
-        return position is Position.INPUT and (
-            is_in_temporary or (self._is_same_statement and new.kind in MADE_OUTSIDE)
-        )
+        return is_in_temporary or (self._is_same_statement and new.kind in MADE_OUTSIDE)
 
 
 def _side_position(side: Term, comparison: str) -> Position:
@@ -237,19 +242,25 @@ class Route:
         """Record the term's own share, and return the parts that remain."""
         if term.is_product and term.kind in {"product", "attr", "call"}:
             (self.called if term.kind == "call" else self.names).add(term.name)
-        elif term.is_product and term.kind == "item" and term.parts[1].kind == "const":
-            self._note_key(term.parts[1])
-            return term.parts[:1]
-        elif term.kind == "Dict" and term.parts and all(pair.parts[0].text for pair in term.parts):
-            for pair in term.parts:
-                self._note_key(pair.parts[0])
-            return [pair.parts[1] for pair in term.parts]
+        elif (values := self._note_keys(term)) is not None:
+            return values
         elif term.kind == "keyword":
             self.keywords.add(term.label)
         elif term.kind != "Tuple":
             self.inputs[term] += 1
             return ()
         return term.parts
+
+    def _note_keys(self, term: Term) -> Sequence[Term] | None:
+        """Record the fixed keys of a lookup or a dictionary, and return its other parts. None for any other term."""
+        if term.is_product and term.kind == "item" and term.parts[1].kind == "const":
+            self._note_key(term.parts[1])
+            return term.parts[:1]
+        if not _has_only_named_keys(term):
+            return None
+        for pair in term.parts:
+            self._note_key(pair.parts[0])
+        return [pair.parts[1] for pair in term.parts]
 
     def _note_key(self, key: Term) -> None:
         if key.text:
@@ -267,11 +278,27 @@ def _is_reshaped(old: Term, new: Term, product: Product) -> bool:
     was, now = Route().add(old), Route().add(new)
     if was.inputs != now.inputs or not now.indexes <= was.indexes or not was.called & now.names <= now.called:
         return False
+    return _is_new_route(was, now, product)
+
+
+def _is_new_route(was: "Route", now: "Route", product: Product) -> bool:
     vocabulary = product.vocabulary
     dropped, gained = was.names - now.names - now.keywords, now.names - was.names
     is_forced = bool(dropped or was.called & product.moved_or_reshaped)
     # Otherwise any new function could turn a wrong result back into the old one.
     if not is_forced and not gained & now.called <= vocabulary.new_classes:
         return False
-    is_other = bool(dropped or gained or was.keys != now.keys or was.called & product.moved_or_reshaped)
+    is_other = is_forced or bool(gained) or was.keys != now.keys
     return is_other and dropped <= vocabulary.withdrawn and all(map(vocabulary.is_introduced, gained))
+
+
+def _by_key(dictionary: Term) -> dict[Term, Term]:
+    return {pair.parts[0]: pair.parts[1] for pair in dictionary.parts}
+
+
+def _by_name(entries: dict[Term, Term]) -> dict[str, Term]:
+    return {key.text or str(key.key): value for key, value in entries.items()}
+
+
+def _has_only_named_keys(term: Term) -> bool:
+    return term.kind == "Dict" and bool(term.parts) and all(pair.parts[0].text for pair in term.parts)

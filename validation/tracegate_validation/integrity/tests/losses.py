@@ -73,7 +73,7 @@ class Successors:
         self._product = product
         self._has_run = has_run
         self._by_id = {test.id: test for test in new}
-        earlier = {test.id: {check.claim for check in test.trace.checks} for test in old}
+        earlier = {test.id: _by_claim(test).keys() for test in old}
         self._added = [test for test in self._by_id.values() if test.id not in earlier]
         self._claims = {test: _by_claim(test) for test in self._by_id.values()}
         self._gainers: dict[Term, list[ParsedTest]] = defaultdict(list)
@@ -158,9 +158,7 @@ class Successors:
             return REWRITTEN
         if before.history == after.history:
             return EXPLAINED
-        was = before.steps
-        prepared = set(within(*new.trace.supplied)) - set(within(*was, *(check.claim for check in old.trace.checks)))
-        now = [step for step in after.steps if step in was or not _prepares(step, prepared)]
+        was, now = before.steps, _less_preparations(old, before, new, after)
         edits = (
             Follower(self._product, CheckedClaim(step, before)).to(other) for step, other in zip(was, now, strict=True)
         )
@@ -263,9 +261,12 @@ def _scenario(case: ParsedTest, product: Product) -> frozenset[str]:
     A fake's method may follow the signature of the method that it stands in for.
     """
     handed = (node for node in case.trace.defined if node not in case.trace.called)
-    parts = (part for node in handed for part in ast.walk(node) if isinstance(part, ast.stmt))
-    kept = (part for part in parts if getattr(part, "name", "") not in product.signature_changes)
-    return frozenset(form(part) for part in kept if not isinstance(part, ast.Pass | ast.Assert) and not is_prose(part))
+    parts = (part for node in handed for part in ast.walk(node) if isinstance(part, ast.stmt) and _acts(part))
+    return frozenset(form(part) for part in parts if getattr(part, "name", "") not in product.signature_changes)
+
+
+def _acts(statement: ast.stmt) -> bool:
+    return not isinstance(statement, ast.Pass | ast.Assert) and not is_prose(statement)
 
 
 def _names(check: CheckedClaim) -> set[str]:
@@ -278,3 +279,9 @@ def _names(check: CheckedClaim) -> set[str]:
         elif "import " in term.text:
             found.update(NAME_OR_KEYWORD.findall(term.text))
     return found
+
+
+def _less_preparations(old: ParsedTest, before: State, new: ParsedTest, after: State) -> list[Term]:
+    was = before.steps
+    prepared = set(within(*new.trace.supplied)) - set(within(*was, *(check.claim for check in old.trace.checks)))
+    return [step for step in after.steps if step in was or not _prepares(step, prepared)]

@@ -100,12 +100,13 @@ def _keeps(path: str, sides: Sides, product: Product) -> bool:
 
 def _without_new_fields(new: object, old: object, product: Product) -> object:
     """Return the JSON value without the keys that it gained because the product's change spells them."""
-    if isinstance(new, list) and isinstance(old, list) and len(new) == len(old):
-        return [_without_new_fields(now, was, product) for now, was in zip(new, old, strict=True)]
-    if not (isinstance(new, dict) and isinstance(old, dict) and old):
-        return new
-    kept = (key for key in new if key in old or not product.vocabulary.is_introduced(key))
-    return {key: _without_new_fields(new[key], old.get(key), product) for key in kept}
+    match new, old:
+        case list(items), list(earlier) if len(items) == len(earlier):
+            return [_without_new_fields(now, was, product) for now, was in zip(items, earlier, strict=True)]
+        case dict(fields), dict(known) if known:
+            kept = (key for key in fields if key in known or not product.vocabulary.is_introduced(key))
+            return {key: _without_new_fields(fields[key], known.get(key), product) for key in kept}
+    return new
 
 
 def _lost_blocks(old_text: str, new_text: str) -> Iterator[str]:
