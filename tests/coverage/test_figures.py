@@ -91,6 +91,19 @@ CODE = """
                 for number in range(2)
             ]
 
+    def decorates(function):
+        if function:
+            @contextlib.wraps(function)
+            @contextlib.contextmanager
+            def wrapper(
+                flag,
+            ):
+                yield
+
+        @contextlib.wraps(function)
+        def other():
+            return 1
+
     def nests(flag):
         @contextlib.contextmanager
         def inner():
@@ -112,7 +125,7 @@ TESTS = """
     from post.shapes import *
 
     def test_all():
-        loops([2, 7]), handles(0), matches([0]), nests(1), next(generates(3))
+        loops([2, 7]), handles(0), matches([0]), nests(1), decorates(len), next(generates(3))
         chooses([0, 3], 1), on_one_line([0, 3])
         with pytest.raises(ZeroDivisionError):
             raises(lambda: 1 / 0)

@@ -147,8 +147,16 @@ def _marked(
     for statement in block:
         if _runs(statement) and statement is not first:
             marked.append(_marker(_place(statement), index, _place(statement).lineno))
+        marked += (_marker(_place(statement), index, line) for line in _later_lines(statement))
         marked.append(statement)
     return marked
+
+
+def _later_lines(statement: ast.stmt) -> list[int]:
+    """After a function's first decorator, each other one and its `def` count as statements."""
+    if not isinstance(statement, Function):
+        return []
+    return [each.lineno for each in (*statement.decorator_list, statement)][1:]
 
 
 def _runs(statement: ast.stmt) -> bool:
