@@ -32,6 +32,13 @@ def test_the_finding_for_an_undo(status, known, new, found):
     assert [f"{each.verdict} {each.code}" for each in findings] == found
 
 
+def test_an_edit_is_placed_in_its_file_whatever_that_is_called():
+    undo = mutant("survived", operator="undo").model_copy(update={"symbol": "a::b.py::postage"})
+    [finding] = judged(mutants=[undo]).findings
+    assert finding.path == "a::b.py"
+    assert "this edit to postage is" in finding.reason
+
+
 @pytest.mark.parametrize(
     ("status", "kind", "found"),
     [
