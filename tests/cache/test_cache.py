@@ -190,3 +190,12 @@ def test_warm_equals_cold_after_any_edits(tmp_path_factory, runs, edits):
     for path, text in edits:
         assert essence(project.write({path: text}).check()) == essence(project.check(cache=False))
     assert "warm" in runs
+
+
+@pytest.mark.usefixtures("no_witnesses")
+def test_a_secret_in_a_tests_name_is_not_kept(project, monkeypatch, tmp_path):
+    monkeypatch.setenv("POST_API_TOKEN", "s3cr3t-t0ken-value")
+    test = "import os, pytest\n@pytest.mark.parametrize('key', [os.environ['POST_API_TOKEN']])\ndef test_it(key):\n"
+    report = project.write(POSTAGE, {"tests/test_it.py": f"{IMPORTS}{test}    assert postage(1) == 1\n"}).check()
+    assert "killed" in {mutant.status for mutant in report.mutants}
+    assert [path for path in tmp_path.rglob("*") if path.is_file() and b"s3cr3t" in path.read_bytes()] == []

@@ -75,3 +75,22 @@ def test_secrets_are_masked_in_failures_and_in_test_ids(project, monkeypatch):
     report = project.write({"tests/test_token.py": tests}).check()
     assert "test_token[***]" in report.findings[0].reason
     assert "made-up" not in report.model_dump_json() + project.shell("cat .git/tracegate/ledger* | tr -cd '[:print:]'")
+
+
+def test_a_mutant_that_only_a_failing_test_could_kill_has_no_result(project):
+    failing = "def test_old():\n    import post.stamps\n    assert post.stamps.stamps(3, 2) == 7\n"
+    project.commit(
+        {"tests/test_old.py": failing, "tests/test_stamps.py": "from post.stamps import *\ndef test_it(): stamps(3, 2)"}
+    )
+    report = project.write(
+        {"post/stamps.py": "def stamps(letters, each):\n    return letters * each + 0 * each\n"}
+    ).check()
+    notes = {mutant.note for mutant in report.mutants if mutant.status == "undetermined"}
+    assert notes == {"Only tests/test_old.py::test_old could still kill it, and that test fails."}
+    assert "survived" not in {mutant.status for mutant in report.mutants}
+
+
+def test_an_edit_to_a_file_that_no_test_opens_is_uncovered(project):
+    project.commit({"post/rates.json": "[1]", "post/load.py": "def load():\n    return open('post/rates.json')\n"})
+    report = project.write({"post/rates.json": "[2]"}).check()
+    assert [(mutant.operator, mutant.status) for mutant in report.mutants] == [("undo", "uncovered")]

@@ -43,6 +43,11 @@ WITH = "with {} as page:\n    assert page.read() == 'a'"
 # The product before and after, and the test before and after. The base's version of the test fails on the new code.
 EXPLAINED = {
     "a required argument": (REQUIRED, TWELVE, "assert total(3, 4, 0) == 12"),
+    "a constructor's required argument": (
+        (method("n", name="__init__"), method("n, tax", name="__init__")),
+        "assert Cart(3).n == 3",
+        "assert Cart(3, 0).n == 3",
+    ),
     "a required keyword": ((TOTAL, function("price, count, *, tax")), TWELVE, "assert total(3, 4, tax=0) == 12"),
     "a required first argument": ((TOTAL, function("db, price, count")), TWELVE, "assert total(None, 3, 4) == 12"),
     "arguments in another order": ((TOTAL, function("count, price")), TWELVE, "assert total(4, 3) == 12"),

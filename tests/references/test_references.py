@@ -1,6 +1,7 @@
 """Code that a change breaks without touching it, found with the real type checker."""
 
 import re
+import shutil
 import sys
 from contextlib import ExitStack
 from pathlib import Path
@@ -10,6 +11,7 @@ import pytest
 
 from tracegate_contracts.errors import UnmeasurableError
 from tracegate_validation.references import ReferenceSearch, type_checker
+from tracegate_validation.references.environment import Environment
 from workbench import STARTER, Project, codes
 
 RATES, USER, PACKAGE = "post/rates.py", "post/label.py", "post/__init__.py"
@@ -263,3 +265,23 @@ def test_the_gate_fails_it_although_the_suite_passes_and_a_waiver_goes_to_a_pers
     waiver = finding.remedy.partition("#")[2].replace("REASON", "a plugin sets it")
     report = project.write({USER: f"{use}  #{waiver}\n"}).check()
     assert (report.invariants["references"], codes(report, "integrity")) == ("PASS", ["new-waiver"])
+
+
+@pytest.mark.parametrize(("bases", "found"), [("", ["post.rates:Cart.total"]), ("(Unknown)", [])])
+def test_an_entry_point_may_name_a_method(project, bases, found):
+    scripts = dedent(STARTER["pyproject.toml"]).strip() + '\n[project.scripts]\npost = "post.rates:Cart.total"\n'
+    head = "from elsewhere import Unknown\n"
+    project.commit({RATES: head + CART, "pyproject.toml": scripts})
+    project.write({RATES: head + NO_TOTAL.replace("Cart", f"Cart{bases}")})
+    assert [name for _, name, _ in broken(project)] == found
+
+
+def test_a_models_lost_field_is_broken_on_an_object_that_is_named_after_it(project):
+    user = "def due(cart, rows):\n    rows.count(1)\n    return cart.count"
+    project.commit({RATES: MODEL.replace("total", "count"), USER: user})
+    assert broken(project.write({RATES: MODEL})) == [(USER, "Cart.count", 3)]
+
+
+def test_an_interpreter_that_does_not_say_where_its_packages_are_gives_no_answer(tmp_path):
+    with pytest.raises(UnmeasurableError, match="did not say where its packages are"):
+        Environment.of(Path(shutil.which("true")), tmp_path)

@@ -2,8 +2,9 @@
 
 import pytest
 
+from tracegate_validation.source.changed_code import read_changed_code
 from tracegate_validation.source.comments import without_comments
-from tracegate_validation.undo.data_files import DataFile
+from tracegate_validation.undo.data_files import DataFile, data_files
 
 
 @pytest.mark.parametrize(
@@ -54,3 +55,17 @@ def test_each_row_is_undone_alone_unless_that_breaks_the_file():
 )
 def test_comments_in_other_languages(path, old, new, is_same):
     assert (without_comments(path, old) == without_comments(path, new)) == is_same
+
+
+@pytest.mark.parametrize(("script", "gaps"), [("// Opens the menu.\nopen();", []), ("close();", ["outside-domain"])])
+def test_only_a_change_beyond_the_comments_of_a_script_needs_a_reviewer(project, script, gaps):
+    project.commit({"post/a.js": "// Opens teh menu.\nopen();"}).write({"post/a.js": script})
+    assert [gap.code for gap in read_changed_code(project.checkout()).gaps] == gaps
+
+
+@pytest.mark.parametrize(("read", "undone"), [("zones.json", []), ("rates.json", ["post/rates.json"])])
+def test_a_deleted_file_is_undone_unless_its_name_is_gone_too(project, read, undone):
+    code = "def load():\n    return open({!r})\n"
+    project.commit({"post/rates.json": "[1]", "post/m.py": code.format("rates.json")})
+    project.write({"post/rates.json": None, "post/m.py": code.format(read)})
+    assert [file.path for file in data_files(project.checkout())] == undone

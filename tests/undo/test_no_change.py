@@ -8,6 +8,9 @@ HEAD = "import logging\nimport os\nfrom contextlib import suppress\nfrom typing 
 HEAD += "\nlog = logging.getLogger()\n"
 
 SAME = [
+    ("x = a\ny = b\ng(x, y)\nh(x, y)", "y = b\nx = a\ng(x, y)\nh(x, y)"),
+    ("try:\n    g(a)\nexcept (A, B):\n    h(b)", "try:\n    g(a)\nexcept (B, A, B):\n    h(b)"),
+    ("try:\n    g(a)\nexcept (A,):\n    h(b)", "try:\n    g(a)\nexcept A:\n    h(b)"),
     ("n = a + 1\nreturn g(n, n)", "count = a + 1\nreturn g(count, count)"),
     ("return a[0]", "return cast(int, a[0])"),
     ("x = g(a)\nh(x)", "x: int = g(a)\nh(x)"),
@@ -51,6 +54,8 @@ SAME = [
     ("if a: g(b)", "if a:\n    g(b)"),
 ]
 DIFFERENT = [
+    ("a = b\nb = 2\ng(a, b, a, b)", "b = 2\na = b\ng(a, b, a, b)"),
+    ("try:\n    g(a)\nexcept (A, B):\n    h(b)", "try:\n    g(a)\nexcept (A, C):\n    h(b)"),
     ("return a - b", "return b - a"),
     ("return h(), g(a)", "made = g(a)\nreturn h(), made"),
     ("return a.x + g(a)", "made = g(a)\nreturn a.x + made"),
@@ -264,3 +269,10 @@ def test_under_legacy_an_extracted_expression_is_old_code(split, project, preset
     before, after = extraction("a > 3", "x", "x > 3", "a")
     after["post/m.py"] += other_use
     assert [name for name in split(before, after).symbols if name != "<module>"] == symbols
+
+
+@pytest.mark.parametrize(("named", "is_same"), [("over the", False), ("the postman", True)])
+def test_wording_that_other_code_names_in_a_constant_is_behaviour(split, named, is_same):
+    refusing = "def f():\n    raise ValueError({!r})\n"
+    before = {"post/m.py": refusing.format("It is over the limit."), "post/n.py": f"SOUGHT = {named!r}\n"}
+    assert (split(before, {"post/m.py": refusing.format("It is too heavy.")}).wholes == []) == is_same

@@ -2,12 +2,21 @@
 
 from textwrap import indent
 
+import pytest
+
 from tracegate_validation.undo.refactoring import likeness
 
 HELPERS = (
     "\ndef _checked(n):\n    if n < 0:\n        raise ValueError(n)\n    return n\n\ndef _loose(n):\n    return n\n"
 )
 GUARDED = "if a < 0:\n    raise ValueError(a)\nreturn g(a)"
+
+
+def with_a_detour(code):
+    """Return two versions that share this code, and after it do the same by two ways."""
+    return f"{code}\nif a:\n    g(a)\n    h(b)\nelse:\n    h(b)", f"{code}\nif a:\n    g(a)\nh(b)"
+
+
 ROWS = [
     ("same", "return h(g(a), a.y)", "x = g(a)\ny = a.y\nif x:\n    return h(x, y)\nreturn h(x, y)"),
     ("same", GUARDED, "return g(_checked(a))"),
@@ -16,6 +25,18 @@ ROWS = [
     ("same", "x = g(a)\nif x:\n    h(x)", "if x := g(a):\n    h(x)"),
     ("same", "return a >= 1 and a < b", "return 1 <= a < b"),
     ("same", "out = []\nfor x in a:\n    y = x\n    out.append(g(y, y))\nreturn out", "return [g(x, x) for x in a]"),
+    ("same", *with_a_detour("match a:\n    case [x] if x:\n        g(x)\n    case _:\n        g(a)")),
+    ("same", *with_a_detour("while g(a):\n    if a.done:\n        break\n    del a[0]")),
+    ("same", *with_a_detour("global N\nN = g(a)\nassert N")),
+    ("same", *with_a_detour("def inner():\n    return a\ng(inner, lambda: b)")),
+    ("same", *with_a_detour("x, *y = a\nz = {}\nz[x] = y\na[x] = z\na.y = y")),
+    ("same", *with_a_detour("with a as x, b:\n    g(x)")),
+    (None, "match a:\n    case [x]:\n        g(x)", "match a:\n    case [x] if x:\n        g(x)"),
+    (None, "while g(a):\n    h(b)", "if g(a):\n    h(b)"),
+    (None, "global N\nN = g(a)\nh(N)", "N = g(a)\nh(N, b)"),
+    (None, "z = {}\nz[a] = b\ng(z)", "z = {}\nz[b] = a\ng(z)"),
+    (None, "a[0] = b\ng(a)", "g(a)\na[0] = b"),
+    (None, "x = a\ng(lambda: x)", "x = b\ng(lambda: x)"),
     ("pure parts differ", "n = 0\nfor x in a:\n    n += x.size\nreturn n", "return sum(x.size for x in a)"),
     ("pure parts differ", "if a > b:\n    return a\nreturn b", "return max(a, b)"),
     (None, GUARDED, "return g(_loose(a))"),
@@ -45,3 +66,12 @@ def test_how_alike_each_rewrite_is(split):
     alike = {undo.symbol.rpartition("::f")[2]: likeness(undo, found.edits) for undo in found.wholes}
     got = [(alike.get(str(n), "no edit"), *row[1:]) for n, row in enumerate(ROWS)]
     assert [row for row in got if row not in ROWS] == []
+
+
+@pytest.mark.parametrize(
+    ("body", "alike"), [("await g(a)\n    await h(a)", "same"), ("await h(a)\n    await g(a)", None)]
+)
+def test_an_extracted_coroutine_is_followed_where_it_is_awaited(split, body, alike):
+    before = "async def f(a):\n    await g(a)\n    await h(a)\n    return a\n"
+    found = split(before, f"async def f(a):\n    await _send(a)\n    return a\n\n\nasync def _send(a):\n    {body}\n")
+    assert [likeness(undo, found.edits) for undo in found.wholes] == [alike]
