@@ -551,9 +551,10 @@ def test_the_changes_own_tests_are_chosen_first_but_not_alone():
     assert ["new" in test for test in chosen] == [True, True, False]
 
 
-def test_explain_says_so_when_no_input_tells_the_two_apart(project):
+def test_explain_says_so_when_no_input_tells_the_two_apart(project, monkeypatch):
+    monkeypatch.setenv("TRACEGATE_ISOLATION", "none")
     code = "def least(a, b):\n    return int(a if a - b < 0 else b)\n"
     tests = "from post.least import least\ndef test_it():\n    assert (least(1, 2), least(2, 1)) == (1, 1)\n"
     report = project.write({"post/least.py": code}, {"tests/test_least.py": tests}).check()
     [mutant] = [each for each in report.mutants if each.description == "`<` becomes `<=`"]
-    assert "No input was found that tells the two apart" in project.run("explain", mutant.id).stdout
+    assert "None of the tests' own calls tells the two apart" in project.run("explain", mutant.id).stdout
