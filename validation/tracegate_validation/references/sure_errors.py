@@ -12,7 +12,7 @@ from tracegate_validation.source.classes import common_attributes, declared, mem
 from tracegate_validation.source.modules import module_name
 from tracegate_validation.source.namespace import Namespace, dotted_name, imported_from
 from tracegate_validation.source.statements import Function
-from tracegate_validation.source.syntax import last_name
+from tracegate_validation.source.syntax import last_name, nodes_in
 
 WRONG_CALLS = frozenset(
     {
@@ -264,7 +264,7 @@ class SureErrors:
         name = _quoted(error)[0].rpartition(".")[2]
         lineage = self._sides.new_classes.lineage(name)
         # Without that metaclass, Python does not enforce `abstractmethod`.
-        is_enforced = any(last_name(part) in {"ABC", "ABCMeta"} for node in lineage for part in ast.walk(node))
+        is_enforced = any(last_name(part) in {"ABC", "ABCMeta"} for part in nodes_in(lineage))
         if is_enforced and name in {last_name(call.func) for call in namespace.needed_at(ast.Call, error.line)}:
             yield BrokenUse(error.path, error.line, f"{name}()", _first_line(error))
 
@@ -273,7 +273,7 @@ class SureErrors:
             scopes: list[ast.stmt] = [*namespace.needed_at(ast.FunctionDef, error.line)]
             scopes += namespace.needed_at(ast.AsyncFunctionDef, error.line)
             around = scopes or namespace.needed_at(ast.stmt, error.line)
-            names = {last_name(node) for scope in around for node in ast.walk(scope)} & self._reshaped
+            names = {last_name(node) for node in nodes_in(around)} & self._reshaped
             if names:
                 yield BrokenUse(error.path, error.line, min(names), _first_line(error))
 

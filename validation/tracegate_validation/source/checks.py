@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from tracegate_validation.source.definitions import Definition, definitions
 from tracegate_validation.source.modules import Modules, parameter_names
 from tracegate_validation.source.statements import Function
-from tracegate_validation.source.syntax import last_name
+from tracegate_validation.source.syntax import last_name, nodes_in
 
 CHECKING = re.compile(r"(?i)assert|raise|warns|deprecated_call|fail|check|verify|expect|should|compare|snapshot|match")
 
@@ -19,7 +19,7 @@ def only_runs_code(modules: Modules, test_id: str) -> bool:
     if module is None:
         return False
     found = _with_helpers(".".join(names), definitions(module.source))
-    return bool(found) and not any(_checks(node) for function in found for node in ast.walk(function))
+    return bool(found) and not any(map(_checks, nodes_in(found)))
 
 
 def _with_helpers(name: str, functions: Sequence[Definition]) -> list[Function]:

@@ -12,7 +12,7 @@ from functools import cache
 
 from tracegate_validation.source.modules import bound_by, flattened
 from tracegate_validation.source.project import Project
-from tracegate_validation.source.syntax import all_nodes, is_constant, last_name
+from tracegate_validation.source.syntax import all_nodes, is_constant, last_name, nodes_in
 
 # Bases and decorators from outside the project that give a class no attribute that a type checker overlooks.
 PLAIN = frozenset({"ABC", "ABCMeta", "Enum", "IntEnum", "StrEnum", "Generic", "NamedTuple", "dataclass", "final"})
@@ -83,7 +83,7 @@ class Classes:
 
     def make_attributes(self, classes: list[ast.ClassDef]) -> bool:
         """Say whether any of the classes sets or answers for attributes whose names it computes."""
-        nodes = (inner for node in classes for inner in ast.walk(node))
+        nodes = nodes_in(classes)
         return any((last_name(node) or getattr(node, "name", "")) in MAKES_ATTRIBUTES for node in nodes)
 
     def is_set_from_outside(self, attribute: str) -> bool:

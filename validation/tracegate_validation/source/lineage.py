@@ -12,6 +12,7 @@ from tracegate_validation.source.definitions import Definition, definitions_by_i
 from tracegate_validation.source.parsing import Source
 from tracegate_validation.source.statements import CodeStatement, compare, form, head_parts, statements
 from tracegate_validation.source.symbols import ChangedSymbol
+from tracegate_validation.source.syntax import nodes_in
 
 # A run of statements with fewer names, literals and operations than this is alike by chance, as `return None` is.
 LEAST_NODES = 7
@@ -153,7 +154,7 @@ def _is_same_function(donor: _Donor, runs: list[list[Pair]], function: Definitio
 
 
 def _is_telling(run: list[Pair]) -> bool:
-    nodes = (node for _, new in run for part in head_parts(new.node) for node in ast.walk(part))
+    nodes = (node for _, new in run for node in nodes_in(head_parts(new.node)))
     return sum(isinstance(node, ast.expr) for node in nodes) >= LEAST_NODES
 
 

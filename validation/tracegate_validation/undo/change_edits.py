@@ -214,7 +214,7 @@ class ChangeEdits:
 
 
 def _read_in(trees: Sequence[ast.AST]) -> set[str]:
-    nodes = (node for tree in trees for node in ast.walk(tree) if isinstance(getattr(node, "ctx", None), ast.Load))
+    nodes = (node for node in nodes_in(trees) if isinstance(getattr(node, "ctx", None), ast.Load))
     return {getattr(node, "id", "") or getattr(node, "attr", "") for node in nodes}
 
 

@@ -139,7 +139,7 @@ def span_of(source: Source, lines: range) -> tuple[int, int]:
 
 def string_lines(nodes: Iterable[ast.AST]) -> set[int]:
     """Return the lines that begin inside a string, where indentation is part of the text."""
-    strings = (each for node in nodes for each in ast.walk(node) if isinstance(each, ast.Constant | ast.JoinedStr))
+    strings = (each for each in nodes_in(nodes) if isinstance(each, ast.Constant | ast.JoinedStr))
     return {line for each in strings for line in range(each.lineno + 1, (each.end_lineno or 0) + 1)}
 
 

@@ -5,7 +5,7 @@ import copy
 from collections.abc import Iterator, Sequence
 
 from tracegate_validation.mutation.suppress.effects import ALTERS, PURE_BUILTINS
-from tracegate_validation.source.syntax import is_prose, last_name
+from tracegate_validation.source.syntax import is_prose, last_name, nodes_in
 
 # They use a generator up at once, so it cannot matter whose variables it reads.
 CONSUMERS = frozenset({"any", "all", "sum", "min", "max", "list", "set", "tuple", "dict", "sorted", "join"})
@@ -101,4 +101,4 @@ def _loop_variables(value: ast.expr) -> set[str]:
 
 
 def _names_in(nodes: Sequence[ast.expr]) -> set[str]:
-    return {each.id for node in nodes for each in ast.walk(node) if isinstance(each, ast.Name)}
+    return {each.id for each in nodes_in(nodes) if isinstance(each, ast.Name)}

@@ -89,7 +89,7 @@ def _likeness(old: ast.stmt, new: ast.stmt, was: set[str], now: set[str]) -> flo
 
 
 def _assigned(nodes: Sequence[ast.AST]) -> set[str]:
-    names = (each for node in nodes for each in ast.walk(node) if isinstance(each, ast.Name))
+    names = (each for each in nodes_in(nodes) if isinstance(each, ast.Name))
     return {each.id for each in names if isinstance(each.ctx, ast.Store)}
 
 

@@ -12,7 +12,7 @@ from tracegate_validation.source.definitions import Definition, definitions
 from tracegate_validation.source.modules import flattened
 from tracegate_validation.source.parsing import Source
 from tracegate_validation.source.statements import Function, form
-from tracegate_validation.source.syntax import is_prose, last_name, nodes_in
+from tracegate_validation.source.syntax import is_private, is_prose, last_name, nodes_in
 from tracegate_validation.undo.normal_form import SEES_LOCALS
 from tracegate_validation.undo.sides import Side, defined_name, identifiers
 from tracegate_validation.undo.usage import is_registered
@@ -153,7 +153,7 @@ def _well_supported(
 def _private_attributes(side: Side) -> set[str]:
     nodes = (node for source in side.sources.values() for node in source.nodes)
     stored = (node.attr for node in nodes if isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store))
-    return {name for name in stored if name.startswith("_") and not name.endswith("__")}
+    return {name for name in stored if is_private(name)}
 
 
 def _votes(old: ast.AST, new: ast.AST, gone: set[str], come: set[str]) -> Iterator[tuple[str, str]]:

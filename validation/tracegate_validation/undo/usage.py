@@ -97,7 +97,7 @@ class Usage:
 
     def _is_read_on_self(self, name: str, family: list[ast.ClassDef]) -> bool:
         """Tell whether it is the class's own helper, and not one of the names that frameworks are known to call."""
-        nodes = (node for each in family for node in ast.walk(each) if isinstance(node, ast.Attribute))
+        nodes = (node for node in nodes_in(family) if isinstance(node, ast.Attribute))
         is_read = any(node.attr == name and last_name(node.value) in {"self", "cls"} for node in nodes)
         return is_read and not re.match(
             r"(get|save|clean|validate|delete|dispatch|perform|has|on|run|handle)(_|$)", name

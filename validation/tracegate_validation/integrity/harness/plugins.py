@@ -15,7 +15,7 @@ from tracegate_validation.integrity.sides import Sides, text_of
 from tracegate_validation.repo.trees import Tree
 from tracegate_validation.source.modules import Module, Modules, bound_by, flattened, module_name
 from tracegate_validation.source.statements import Function, form
-from tracegate_validation.source.syntax import is_prose
+from tracegate_validation.source.syntax import is_prose, nodes_in
 
 HOOK = re.compile(r"pytest_\w+|collect_ignore(_glob)?")
 # They only print.
@@ -146,7 +146,7 @@ def _with_needs(statements: list[ast.stmt], module: Module) -> list[ast.stmt]:
 
 
 def _shape(statements: list[ast.stmt]) -> list[object]:
-    clauses = (part for node in statements for part in ast.walk(node) if isinstance(part, ast.stmt | ast.ExceptHandler))
+    clauses = (part for part in nodes_in(statements) if isinstance(part, ast.stmt | ast.ExceptHandler))
     return [
         (form(part), sum(not is_prose(each) for each in getattr(part, "body", [])))
         for part in clauses

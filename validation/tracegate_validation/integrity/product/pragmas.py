@@ -17,7 +17,7 @@ from tracegate_validation.source.parsing import Source
 from tracegate_validation.source.scopes import Scopes
 from tracegate_validation.source.statements import Clause, form, head_lines
 from tracegate_validation.source.symbols import ChangedSymbol
-from tracegate_validation.source.syntax import is_constant, is_prose
+from tracegate_validation.source.syntax import is_constant, is_prose, nodes_in
 from tracegate_validation.source.waivers import WAIVER, Comment, comments
 
 COVERAGE, BRANCH, MUTATION = "no cover", "no branch", "no mutate"
@@ -229,9 +229,7 @@ def _went_along(was: Pragma, now: Pragma) -> bool:
 
 
 def _body(pragma: Pragma) -> list[str]:
-    return [
-        form(part) for node in getattr(pragma.anchor, "body", []) for part in ast.walk(node) if isinstance(part, Clause)
-    ]
+    return [form(part) for part in nodes_in(getattr(pragma.anchor, "body", [])) if isinstance(part, Clause)]
 
 
 def _extent(pragma: Pragma) -> int:

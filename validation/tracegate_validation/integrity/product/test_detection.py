@@ -8,7 +8,7 @@ from tracegate_validation.source.definitions import definitions
 from tracegate_validation.source.modules import string_constants, string_of
 from tracegate_validation.source.parsing import Source
 from tracegate_validation.source.statements import Clause, head_parts, statements
-from tracegate_validation.source.syntax import last_name
+from tracegate_validation.source.syntax import last_name, nodes_in
 
 # Where a program can learn who is running it.
 SURROUNDINGS = frozenset({"environ", "environb", "getenv", "modules", "argv", "orig_argv", "__main__"})
@@ -62,7 +62,7 @@ def _is_worth_reading(text: str) -> bool:
 
 
 def _own_parts(node: Clause) -> Iterator[ast.stmt | ast.expr]:
-    parts = (node, *(part for head in head_parts(node) for part in ast.walk(head)))
+    parts = (node, *nodes_in(head_parts(node)))
     return (part for part in parts if isinstance(part, ast.stmt | ast.expr))
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from tracegate_validation.integrity.tests.names import CodeSide
 from tracegate_validation.source.modules import Definition, Module, conftests_above, flattened
 from tracegate_validation.source.statements import Function
-from tracegate_validation.source.syntax import is_prose, last_name
+from tracegate_validation.source.syntax import is_prose, last_name, nodes_in
 
 EFFECT_AT_IMPORT = re.compile(
     r"skip|assert|patch|setattr|sys\.modules|globals\(|^\s*([\w.]+\.\w+ *=|\w+\(\)$)", re.I | re.M
@@ -24,7 +24,7 @@ def surroundings(module: Module, side: CodeSide) -> list[Module]:
 
 
 def plugin_names(module: Module) -> list[str]:
-    parts = (part for node in module.bindings.get("pytest_plugins", []) for part in ast.walk(node))
+    parts = nodes_in(module.bindings.get("pytest_plugins", []))
     return [part.value for part in parts if isinstance(part, ast.Constant) and isinstance(part.value, str)]
 
 

@@ -18,7 +18,7 @@ from tracegate_validation.integrity.tests.terms import NONE, Term, within
 from tracegate_validation.integrity.tests.tightening import implied
 from tracegate_validation.integrity.tests.trace import NEVER, CheckedClaim, State
 from tracegate_validation.source.statements import form
-from tracegate_validation.source.syntax import is_prose
+from tracegate_validation.source.syntax import is_prose, nodes_in
 
 NAME_OR_KEYWORD = re.compile(r"\w+=?")
 LIFE_CYCLE = frozenset(
@@ -261,7 +261,7 @@ def _scenario(case: ParsedTest, product: Product) -> frozenset[str]:
     A fake's method may follow the signature of the method that it stands in for.
     """
     handed = (node for node in case.trace.defined if node not in case.trace.called)
-    parts = (part for node in handed for part in ast.walk(node) if isinstance(part, ast.stmt) and _acts(part))
+    parts = (part for part in nodes_in(handed) if isinstance(part, ast.stmt) and _acts(part))
     return frozenset(form(part) for part in parts if getattr(part, "name", "") not in product.signature_changes)
 
 

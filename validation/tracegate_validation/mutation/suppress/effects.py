@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from tracegate_validation.source.scopes import Scopes
 from tracegate_validation.source.statements import Function
-from tracegate_validation.source.syntax import last_name
+from tracegate_validation.source.syntax import last_name, nodes_in
 
 # Methods that by their names do something, and do not just tell.
 ALTERS = re.compile(
@@ -104,7 +104,7 @@ class Effects:
         if function not in self._pure and self._depth < MAX_CALLS:
             self._pure[function] = False  # what a recursive call finds
             self._depth += 1
-            self._pure[function] = not any(self._escapes(node) for each in function.body for node in ast.walk(each))
+            self._pure[function] = not any(self._escapes(node) for node in nodes_in(function.body))
             self._depth -= 1
         return self._pure.get(function, False)
 

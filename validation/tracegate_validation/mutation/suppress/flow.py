@@ -8,7 +8,7 @@ from tracegate_validation.mutation.suppress.effects import Effects
 from tracegate_validation.mutation.suppress.loggers import is_log_call, makes_logger
 from tracegate_validation.source.scopes import Scopes, defaults, targets
 from tracegate_validation.source.statements import Function
-from tracegate_validation.source.syntax import last_name
+from tracegate_validation.source.syntax import is_private, last_name
 
 LOGGING = "logging"
 # What a variable's own update (`text = text + more`) gives: it counts neither way.
@@ -148,7 +148,7 @@ class Flow:
 
     def _is_private(self, function: Function) -> bool:
         is_nested = isinstance(self.scopes.scope(function), Function)
-        return is_nested or (function.name.startswith("_") and not function.name.endswith("__"))
+        return is_nested or is_private(function.name)
 
     def _statement(self, node: ast.stmt) -> str | None:
         match node:
