@@ -1,6 +1,6 @@
 """Defines what the gate measured. It holds no judgment, so it can be judged again under another policy."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from enum import StrEnum
 from fractions import Fraction
 from typing import Literal, Self
@@ -161,6 +161,9 @@ class Status(StrEnum):
     UNDETERMINED = "undetermined"
 
 
+ALIVE = (Status.SURVIVED, Status.UNCOVERED)
+
+
 class Isolation(StrEnum):
     """How the operating system confined the runs of altered code, from the best level to the worst."""
 
@@ -227,6 +230,8 @@ class Mutant(Model):
     ran_by_count: int = 0
     # The class that it belongs to, if that is one whose survivors are seldom worth a test.
     advisory_class: str | None = None
+    # For one of such a class: the ids of the mutants of no such class that alter the same value.
+    twins: tuple[str, ...] = ()
     # A platform check in the same expression may have kept it from being evaluated.
     other_platform: bool = False
     # A survivor that is listed, and blocks nothing. It depends on the policy, so only a report sets it.
@@ -237,6 +242,19 @@ class Mutant(Model):
     # For a surviving undo: a test of the base's that it makes pass again, and that `integrity` shows to a reviewer.
     pinned_by: str | None = None
     rewrite: Rewrite | None = None
+
+
+def without_repeats(mutants: Sequence[Mutant]) -> tuple[Mutant, ...]:
+    """Suppress each mutant that is alive beside a twin. The test that the twin asks for usually kills both."""
+    alive = {mutant.id for mutant in mutants if mutant.status in ALIVE}
+    return tuple(_behind(each, alive) if each.id in alive else each for each in mutants)
+
+
+def _behind(mutant: Mutant, alive: set[str]) -> Mutant:
+    if alive.isdisjoint(mutant.twins):
+        return mutant
+    unsearched = {"witness": None, "searched": "no", "ran_by": (), "ran_by_count": 0}
+    return mutant.model_copy(update={"status": Status.SUPPRESSED, "note": "same test", **unsearched})
 
 
 class Duplicate(Model):

@@ -71,3 +71,16 @@ def test_a_repository_that_git_refuses_is_not_called_missing(project):
     (project.root / ".git/config").write_text("[core")
     said = project.run("check")
     assert (said.returncode, "git refuses to open" in said.stderr) == (2, True)
+
+
+def test_an_untested_text_is_asked_for_once(project):
+    code = "def is_open(state):\n    return state in ('New', 'Held')\n"
+    test = "from post.it import *\ndef test_it():\n    assert is_open('New') and not is_open('')\n"
+    report = project.write({"post/it.py": code, "tests/test_it.py": test}).check()
+    left = {each.description: (each.status, each.note) for each in report.mutants if each.status != "killed"}
+    assert left == {
+        "`'Held'` becomes `'XXHeldXX'`": ("survived", None),
+        "`'Held'` becomes `'held'`": ("suppressed", "same test"),
+        "`'Held'` becomes `'HELD'`": ("suppressed", "same test"),
+    }
+    assert len(report.findings) == 1

@@ -4,7 +4,7 @@ import pytest
 
 PRELUDE = """
 import json, logging, subprocess, tempfile, time, requests, sqlalchemy as sa
-from datetime import timedelta
+from datetime import datetime, timedelta
 from django.db import models
 from django.db.models import Q
 from django.urls import path
@@ -34,6 +34,10 @@ CLASSES = {
     ],
     "setting": [
         ("tempfile.mkstemp(prefix=b(a), dir=c)", "`prefix=b(a)` is dropped"),
+        ("class A: / >b: int = field(repr=False)", "`False` becomes `True`"),
+        ("class A: / >b: int = field(repr=False)", "`field(repr=False)` becomes `None`"),
+        ("x = zip(a, b, strict=True)", "`True` becomes `False`"),
+        ("x = a.select_related('owner')", "`'owner'` becomes `None`"),
         ("_MAX_CACHE = 500", "`500` becomes `501`"),
         ("TOKEN_TTL = 3600", "`3600` becomes `3601`"),
         ("subprocess.run(a, timeout=60)", "`timeout=60` is dropped"),
@@ -52,6 +56,20 @@ CLASSES = {
         ("done = False", "`False` becomes `None`"),
         ("done = None", '`None` becomes `""`'),
         ("x = a.get('k', []) or b", "`[]` is dropped"),
+        ("a.setdefault('k', False)", "`False` is dropped"),
+        ("class A: / >levels: Levels = ()", "`()` becomes `None`"),
+        ("x = find(a, seen=set())", "`seen=set()` is dropped"),
+        ("x = find(a, 0)", "`0` becomes `None`"),
+    ],
+    "placeholder": [
+        ("x = getattr(a, '__defaults__', None)", "`None` is dropped"),
+        ("x = getattr(a, 'co_posonlyargcount', 0)", "`0` becomes `1`"),
+        ("x = find(a.doc or '')", "`''` becomes `'XXXX'`"),
+        ("x, y = a, ''", "`''` becomes `'XXXX'`"),
+    ],
+    "instant": [
+        ("x = a.until <= time.time()", "`<=` becomes `<`"),
+        ("x = datetime.now() - a.since < b", "`<` becomes `<=`"),
     ],
     "dropped flag": [
         ("requests.post(a, verify=True)", "`verify=True` is dropped"),
@@ -61,14 +79,18 @@ CLASSES = {
         ("json.dumps(a, default=str, separators=None)", "`separators=None` is dropped"),
         (ROUTE.format("response_model=Item"), "`response_model=Item` is dropped"),
         (ROUTE.format("status_code=200"), "`200` becomes `None`"),
-        ("x = a.rfind(b, 0, c)", "`0` becomes `None`"),
         ("a.open('w', newline='')", "`newline=''` is dropped"),
     ],
     "unused argument": [
+        ("class A: / >def g(self, a, b): / >>return a / >def f(self): / >>self.g(c, d)", "`d` becomes `None`"),
         ("def g(a, b): / >return a / x = g(c, d)", "`d` becomes `None`"),
         ("def g(a, b='x'): / >return a", "`'x'` becomes `'XXxXX'`"),
     ],
     "wording": [
+        (
+            "class E(ValueError): / >def __init__(self, a): / >>super().__init__(repr(a)) / >>self.a = a",
+            "`super().__init__(repr(a))` is dropped",
+        ),
         ("old = deprecated(new, since='3.0')", "`since='3.0'` is dropped"),
         ("print(f'Saved {a} of the files')", "the text `Saved {a} of the files` is replaced by other words"),
         (ROUTE.format("label='Items'"), "`label='Items'` is dropped"),
@@ -76,6 +98,21 @@ CLASSES = {
     ],
     "logging": [("def f(a): / >log.debug('%s', a.total()) / >a.b = 1", "`log.debug('%s', a.total())` is dropped")],
     None: [
+        ("class A: / >def g(self, b): / >>return 1 / >def f(self): / >>self.g(d)", "`d` becomes `None`"),
+        (
+            "class E(B): / >def __init__(self, a): / >>super().__init__(repr(a)) / >>self.a = a",
+            "`super().__init__(repr(a))` is dropped",
+        ),
+        ("x = a.until <= b.now", "`<=` becomes `<`"),
+        ("x = a.until <= int(time.time())", "`<=` becomes `<`"),
+        ("x = a.until == time.time()", "`==` becomes `!=`"),
+        ("x = getattr(a, 'owner', None)", "`None` is dropped"),
+        ("x = a.pop('k', [])", "`[]` is dropped"),
+        ("x = a.filter(b, tags=[])", "`tags=[]` is dropped"),
+        ("x = find([], a)", "`[]` is dropped"),
+        ("x = a.name or ''", "`''` becomes `'XXXX'`"),
+        ("x = a in ('', b)", "`''` becomes `'XXXX'`"),
+        ("class A: / >b: int = field(repr=False, default=2)", "`field(repr=False, default=2)` becomes `None`"),
         ("x = [path('star/', a, name='b')]", "`'b'` becomes `'XXbXX'`"),
         ("old = deprecated(new, since='3.0')", "`new` becomes `None`"),
         ("def g(a, b='x'): / >return a + b", "`'x'` becomes `'XXxXX'`"),
@@ -122,3 +159,14 @@ CLASSES = {
 def test_the_class_of_a_mutant(mutants, program, kind, row, description):
     found = [each for each in mutants(PRELUDE + program(row), PRELUDE) if each.description == description]
     assert {(each.advisory_class, each.suppressed) for each in found} == {(kind, None)}
+
+
+def test_twins_are_the_mutants_of_the_same_value_that_block(mutants, program):
+    found = {each.description: each for each in mutants(program("x = find('Ab', 'Cd')"), "")}
+    names = {each.id: each.description for each in found.values()}
+    assert {names[twin] for twin in found["`'Ab'` becomes `'ab'`"].twins} == {
+        "`'Ab'` becomes `'XXAbXX'`",
+        "`'Ab'` becomes `None`",
+        "`'Ab'` is dropped",
+    }
+    assert found["`'Ab'` becomes `'XXAbXX'`"].twins == ()

@@ -12,7 +12,7 @@ from pydantic import ValidationError
 
 from tracegate_contracts.change import Change
 from tracegate_contracts.errors import UnmeasurableError
-from tracegate_contracts.evidence import Evidence, Gap, HarnessEdit, Mutant, Suite, Symbol
+from tracegate_contracts.evidence import Evidence, Gap, HarnessEdit, Mutant, Suite, Symbol, without_repeats
 from tracegate_contracts.policy import INVARIANTS
 from tracegate_contracts.report import Report
 from tracegate_contracts.shard import Shard
@@ -172,7 +172,7 @@ def _worst(versions: Sequence[Symbol], whole: bool) -> Symbol:
 def _mutants(parts: Sequence[Evidence]) -> tuple[Mutant, ...]:
     """Put the mutants back in the order that they had before they were dealt out."""
     dealt = chain.from_iterable(zip_longest(*(part.mutants for part in parts)))
-    return tuple({mutant.id: mutant for mutant in dealt if mutant}.values())
+    return without_repeats(list({mutant.id: mutant for mutant in dealt if mutant}.values()))
 
 
 def _harness_edits(parts: Sequence[Evidence]) -> tuple[HarnessEdit, ...] | None:

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from tracegate_contracts.evidence import HANDED_ON, Evidence, Mutant, Status, Symbol
+from tracegate_contracts.evidence import ALIVE, HANDED_ON, Evidence, Mutant, Status, Symbol
 from tracegate_contracts.model import short_id
 from tracegate_contracts.policy import Policy
 from tracegate_contracts.units import exact
@@ -11,8 +11,6 @@ from tracegate_contracts.verdict import Finding, Verdict
 from tracegate_envelope.invariants import undos
 from tracegate_envelope.invariants.platforms import other_platform
 from tracegate_envelope.invariants.unmeasured import not_measured
-
-ALIVE = (Status.SURVIVED, Status.UNCOVERED)
 
 
 def findings(evidence: Evidence, policy: Policy) -> Iterator[Finding]:

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple, Self
 
 from tracegate_contracts.errors import UnmeasurableError
-from tracegate_contracts.evidence import Mutant, Status
+from tracegate_contracts.evidence import Mutant, Status, without_repeats
 from tracegate_validation.engine.runs import MutantResult
 from tracegate_validation.mutation.candidate import Candidate
 from tracegate_validation.mutation.patch import excerpt, patch
@@ -37,7 +37,7 @@ class Batch(NamedTuple):
 
     def in_order(self, settled: Mapping[str, Mutant]) -> tuple[Mutant, ...]:
         known = {mutant.id: mutant for mutant in self.suppressed} | dict(settled)
-        return tuple(known[candidate.id] for candidate in self.candidates if candidate.id in known)
+        return without_repeats([known[candidate.id] for candidate in self.candidates if candidate.id in known])
 
 
 NOT_MADE = Batch((), (), is_known=False)
@@ -83,6 +83,7 @@ def as_evidence(candidate: Candidate, hash_name: str, fate: MutantResult | None 
         excerpt=excerpt(candidate),
         on_changed_line=candidate.on_changed_line,
         advisory_class=candidate.advisory_class,
+        twins=candidate.twins,
         other_platform=candidate.other_platform,
         note=fate.note,
         ran_by=fate.ran_by[:MOST_WITNESSES],

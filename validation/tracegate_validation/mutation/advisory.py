@@ -7,17 +7,17 @@ from itertools import takewhile
 
 from tracegate_contracts.evidence import DEFAULT_ARGUMENT, FALSE_VALUE, LOGGING, NAME, PAUSE, SETTING
 from tracegate_validation.mutation.edit import REWORD, TEXT_OPERATORS, Edit
+from tracegate_validation.mutation.empty_values import TAKES_DATA, alters_placeholder, stays_false
 from tracegate_validation.mutation.strings import StringLiteral, is_string
 from tracegate_validation.mutation.suppress.effects import Effects
+from tracegate_validation.mutation.suppress.equivalence import ORDERINGS
 from tracegate_validation.mutation.suppress.loggers import is_log_call
+from tracegate_validation.mutation.suppress.messages import is_exception_class, is_prose
 from tracegate_validation.mutation.tuning import alters_pause, alters_setting, is_column, is_declaration
-from tracegate_validation.source.scopes import Scopes, defaults, targets
+from tracegate_validation.source.scopes import Scopes, defaults, parameters, targets
 from tracegate_validation.source.statements import Function, form
 from tracegate_validation.source.syntax import is_constant, last_name
 
-FALSE_LITERALS = frozenset({"False", "0", "''", "[]", "{}", "()"})
-# Their keywords are data, such as the fields of a query, so leaving one out gives no default.
-TAKES_DATA = re.compile(r"dict|SimpleNamespace|Q|replace|evolve|partial|render\w*|(get|filter|update|exclude)\w*")
 TAKES_FLAGS = frozenset(
     {"add_argument", "mkdir", "touch", "unlink", "resolve", "sort", "splitlines", "to_bytes", "from_bytes"}
 )
@@ -27,9 +27,11 @@ USUAL_DEFAULTS = frozenset(
 )
 LABELS = re.compile(r"description|summary|label|placeholder|(error_)?messages?|detail")
 MAKES_CLASS = frozenset({"type", "namedtuple", "NamedTuple", "Enum", "make_dataclass"})
-SEARCHES = frozenset({"find", "rfind", "count", "startswith"})
 DEPRECATES = re.compile(r"_*(warn_)?deprecat(ed?|ion)(_\w+)?")
 SHOWS_TEXT = frozenset({"print", "echo", "secho"})
+CLOCK = re.compile(
+    r"time\.(time|monotonic|perf_counter)(_ns)?|datetime\.datetime\.(utc)?now|django\.utils\.timezone\.now"
+)
 GETTER = re.compile(r"_*(get|count|total|size|summar|len|num)\w*")
 ACTION = re.compile(
     r"_*(pop|next|read|recv|save|send|delete|remove|write|commit|flush|close|clear|run|start|stop|sync|execute|process"
@@ -48,11 +50,13 @@ class AdvisoryClasses:
             NAME: lambda edit: self._alters_name(edit) or self._alters_named_route(edit),
             PAUSE: lambda edit: alters_pause(scopes, edit),
             SETTING: lambda edit: alters_setting(scopes, edit),
-            FALSE_VALUE: self._stays_false,
+            FALSE_VALUE: lambda edit: stays_false(scopes, edit),
+            "placeholder": lambda edit: alters_placeholder(scopes, edit),
+            "instant": self._ties_with_clock,
             "dropped flag": self._drops_flag,
             DEFAULT_ARGUMENT: self._leaves_default,
             "unused argument": self._is_never_read,
-            "wording": self._alters_wording,
+            "wording": lambda edit: self._alters_wording(edit) or self._drops_error_message(edit),
             LOGGING: self._alters_log_line,
         }
 
@@ -73,7 +77,7 @@ class AdvisoryClasses:
     def _alters_name(self, edit: Edit) -> bool:
         """Tell whether the edit is to a string that only names what it is assigned to, as `RED = "red"` does."""
         statement = self.scopes.statement(edit.subject)
-        names = [last_name(each).casefold() for each in targets(statement)]
+        names = {last_name(each).casefold() for each in targets(statement)} - {""}
         if not isinstance(edit.subject, ast.Constant) or str(edit.subject.value).casefold() not in names:
             return False
         scope, place = self.scopes.scope(statement), self.scopes.call_of(edit.subject)
@@ -88,18 +92,16 @@ class AdvisoryClasses:
                 return any(each.arg == "name" for each in call.keywords)
         return False
 
-    def _stays_false(self, edit: Edit) -> bool:
-        if edit.operator not in {"assignment", "argument.removal"}:
+    def _ties_with_clock(self, edit: Edit) -> bool:
+        """Tell whether `<` and `<=` swap where one side is the clock's reading, to the microsecond."""
+        if not isinstance(edit.node, ast.Compare) or edit.old not in ORDERINGS:
             return False
-        match self.scopes.call_of(edit.subject):
-            case ast.Call(func=function) as call, 1 if last_name(function) in {"get", "getenv"}:
-                is_false = ast.unparse(edit.subject) in FALSE_LITERALS
-                return is_constant(edit.subject, False) or (is_false and self.scopes.is_only_tested(call))
-            case ast.Call(func=function), 0 if last_name(function) in {"StringIO", "BytesIO"}:
-                return is_constant(edit.subject, "", b"")
-            case ast.Call(func=ast.Name(id="getattr")), 2 if not edit.drops_argument:
-                return ast.unparse(edit.subject) in {"False", "{}", "[]", "()"}
-        return not edit.drops_argument and is_constant(edit.subject, False, None)
+        return any(map(self._reads_clock, (edit.node.left, *edit.node.comparators)))
+
+    def _reads_clock(self, node: ast.AST) -> bool:
+        if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Add | ast.Sub):
+            return self._reads_clock(node.left) or self._reads_clock(node.right)
+        return isinstance(node, ast.Call) and bool(CLOCK.fullmatch(self.scopes.dotted(node.func)))
 
     def _drops_flag(self, edit: Edit) -> bool:
         """Tell whether a library's flag is left out. The mutant that turns it over blocks, and says the same.
@@ -110,9 +112,6 @@ class AdvisoryClasses:
         return place is not None and is_constant(edit.subject, True, False) and self._takes_flags(place[0])
 
     def _leaves_default(self, edit: Edit) -> bool:
-        match self.scopes.call_of(edit.subject):
-            case ast.Call(func=function), 1 if edit.new == "None" and last_name(function) in SEARCHES:
-                return is_constant(edit.subject, 0)
         place = self._lost_keyword(edit)
         return place is not None and self._repeats_default(*place, edit.subject)
 
@@ -151,9 +150,11 @@ class AdvisoryClasses:
         place = self.scopes.call_of(argument)
         if not place or not (parameter := self.scopes.parameter(*place)) or self.scopes.reads(parameter):
             return False
-        # An override or a decorator may read it.
+        # A decorator may read it, and so may the override of a method that does next to nothing.
         function = self.scopes.scope(parameter)
-        return isinstance(function, Function) and not function.decorator_list and isinstance(place[0].func, ast.Name)
+        if not isinstance(function, Function) or function.decorator_list:
+            return False
+        return isinstance(place[0].func, ast.Name) or any(map(self.scopes.reads, parameters(function)[1:]))
 
     def _alters_wording(self, edit: Edit) -> bool:
         if edit.operator in TEXT_OPERATORS and is_string(edit.node) and self._is_shown(edit.node):
@@ -164,6 +165,14 @@ class AdvisoryClasses:
             lambda node: not isinstance(node, ast.stmt), (edit.subject, *self.scopes.ancestors(edit.subject))
         )
         return any(self._is_label(node) or self._documents_statuses(node) for node in around)
+
+    def _drops_error_message(self, edit: Edit) -> bool:
+        """Tell whether an exception no longer hands its text to its base class."""
+        match edit.node:
+            case ast.Expr(value=ast.Call(func=ast.Attribute(attr="__init__"), args=[text], keywords=[])):
+                is_text = is_prose(self.scopes, text) or last_name(getattr(text, "func", None)) in {"str", "repr"}
+                return is_text and is_exception_class(self.scopes, self.scopes.owner(edit.node))
+        return False
 
     def _is_prose(self, node: ast.AST) -> bool:
         return is_string(node) and StringLiteral(self.scopes, node).is_prose

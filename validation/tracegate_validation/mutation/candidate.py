@@ -37,6 +37,8 @@ class Candidate:
     suppressed: str | None = None
     # The class that it belongs to, if that is one whose survivors are seldom worth a test.
     advisory_class: str | None = None
+    # For one of such a class: the ids of the mutants of no such class that alter the same value.
+    twins: tuple[str, ...] = ()
     # A platform check in the same expression may keep it from being evaluated here.
     other_platform: bool = False
     # The statement or head that it alters; None for a whole body.

@@ -3,7 +3,7 @@
 import ast
 import warnings
 from bisect import bisect_right
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import accumulate, groupby
@@ -87,16 +87,19 @@ class _File:
             seen[statement.key] += 1
             if not changed_lines_only or _reaches(statement, symbol.edited_lines):
                 name = digest(symbol.id, statement.key, seen[statement.key])
-                found += self._of_statement(symbol, statement, name)
+                found += _with_twins(list(self._of_statement(symbol, statement, name)))
         found.sort(key=lambda candidate: (candidate.start, candidate.end))
         return found + list(self._emptied(symbol, found))
 
-    def _of_statement(self, symbol: ChangedSymbol, statement: CodeStatement, name: str) -> Iterator[Candidate]:
+    def _of_statement(
+        self, symbol: ChangedSymbol, statement: CodeStatement, name: str
+    ) -> Iterator[tuple[ast.AST, Candidate]]:
+        """Yield each mutant of the statement, after the node whose value it alters."""
         lines = statement.lines
         for path, edit in self._edits(symbol, statement):
             touched = lines if isinstance(edit.node, ast.ExceptHandler) else self._lines(edit)
             exempt = head_lines(edit.subject) if isinstance(edit.subject, ast.match_case) else lines
-            yield Candidate(
+            candidate = Candidate(
                 id=short_id(name, path, "string.wrap" if edit.operator == REWORD else edit.operator, edit.form),
                 symbol=symbol,
                 operator=edit.operator,
@@ -113,6 +116,7 @@ class _File:
                 other_platform=is_skipped_here(self.scopes, edit.node),
                 statement=statement.node,
             )
+            yield edit.subject, candidate
 
     def _edits(self, symbol: ChangedSymbol, statement: CodeStatement) -> Iterator[tuple[str, Edit]]:
         seen = set()
@@ -198,6 +202,14 @@ class _File:
         if edit.operator not in {"match", "except.raise"} and ":=" not in edit.old:
             return False
         return any(isinstance(node, ast.Nonlocal) for node in ast.walk(self.scopes.scope(edit.node)))
+
+
+def _with_twins(mutants: list[tuple[ast.AST, Candidate]]) -> list[Candidate]:
+    blocking = defaultdict(list)
+    for subject, each in mutants:
+        if each.on_changed_line and not (each.advisory_class or each.suppressed):
+            blocking[subject].append(each.id)
+    return [replace(each, twins=tuple(blocking[subject])) if each.advisory_class else each for subject, each in mutants]
 
 
 def _reaches(statement: CodeStatement, lines: frozenset[int]) -> bool:

@@ -20,6 +20,10 @@ POSITIONS = {
     **dict.fromkeys(("token_bytes", "token_hex", "token_urlsafe", "iter_content", "recv", "timeout", "Timeout"), 0),
     "wait_for": 1,
 }
+# Switches that only tune these callees.
+SWITCHES = frozenset({("field", "repr"), ("ib", "repr"), ("Field", "repr"), ("zip", "strict")})
+# They only say when a query loads its data.
+LOADS_ROWS = re.compile(r"defer|(select|prefetch)_related|(joined|selectin|subquery|lazy)load")
 READS_CHUNK = frozenset({"read", "fetchmany"})
 PAUSES = re.compile(r"(time|asyncio|anyio|trio|gevent)\.sleep")
 COLUMN = re.compile(r"Column|mapped_column|relationship|Index|\w+Constraint")
@@ -144,9 +148,14 @@ def _is_setting(scopes: Scopes, node: ast.AST) -> bool:
         return _is_column_setting(call, slot, node)
     if COLUMN_TYPE.fullmatch(last_name(call.func)):
         return is_column(scopes, scopes.parent[call])
+    return _tunes(scopes, call, slot)
+
+
+def _tunes(scopes: Scopes, call: ast.Call, slot: str | int) -> bool:
+    name = last_name(call.func)
     if isinstance(slot, str):
-        return bool(SETTING.fullmatch(slot))
-    return POSITIONS.get(last_name(call.func)) == slot or _sizes_chunks(scopes, call)
+        return bool(SETTING.fullmatch(slot)) or (name, slot) in SWITCHES
+    return POSITIONS.get(name) == slot or bool(LOADS_ROWS.fullmatch(name)) or _sizes_chunks(scopes, call)
 
 
 def _sizes_chunks(scopes: Scopes, call: ast.Call) -> bool:
@@ -167,8 +176,8 @@ def _is_column_setting(call: ast.Call, slot: str | int, value: ast.AST) -> bool:
 
 
 def _only_restates_annotation(scopes: Scopes, call: ast.AST) -> bool:
-    """Tell whether it is a `mapped_column(…)` with nothing but settings. SQLAlchemy makes the column without it."""
-    if not isinstance(call, ast.Call) or last_name(call.func) != "mapped_column":
+    """Tell whether it is a `mapped_column(…)` or a `field(…)` with nothing but settings. The annotation makes it."""
+    if not isinstance(call, ast.Call) or last_name(call.func) not in {"mapped_column", "field"}:
         return False
     values = [*call.args, *(each.value for each in call.keywords if each.arg != "nullable")]
     return all(_is_setting(scopes, value) or is_constant(value, None) for value in values)

@@ -30,7 +30,9 @@ DEFAULTS: dict[str, dict[str | int, tuple[object, ...]]] = {
     ".to_bytes": {1: ("big",), "byteorder": ("big",)},
     ".from_bytes": {1: ("big",), "byteorder": ("big",)},
 }
-NAMED_DEFAULTS = frozenset({("warn", "UserWarning"), ("seek", "os.SEEK_SET"), ("seek", "io.SEEK_SET")})
+NAMED_DEFAULTS = {"warn": {"UserWarning"}, "seek": {"os.SEEK_SET", "io.SEEK_SET"}, "compile": {"re.UNICODE", "re.U"}}
+# For these, `None` is another way to write the argument.
+SAME_AS_NONE = frozenset({("warnings.warn", "UserWarning"), ("filter", "bool"), ("itertools.filterfalse", "bool")})
 OPENS_TEXT = frozenset({"open", ".open", ".read_text", ".write_text", "io.TextIOWrapper", "os.fdopen"})
 
 
@@ -55,16 +57,26 @@ def falls_back_on_locale(scopes: Scopes, edit: Edit) -> bool:
 
 
 def is_moot(scopes: Scopes, edit: Edit) -> bool:
-    """Tell whether the edit is to an argument of `strip`, `split` or `hash` that cannot alter the outcome."""
+    """Tell whether an edited argument of `strip`, `split`, `most_common` or `hash` cannot alter the outcome."""
     match scopes.call_of(edit.subject):
         case ast.Call(func=ast.Attribute(attr="strip" | "lstrip" | "rstrip")), 0:
             return edit.operator == "string.wrap"  # it strips the letter X as well, which no sensible test tries
         case ast.Call(func=ast.Attribute(attr="split" | "rsplit")) as call, 1 | "maxsplit":
             return (edit.operator == "number" or edit.drops_argument) and _takes_first_piece(scopes, call, edit.subject)
+        case ast.Call(func=ast.Attribute(attr="most_common")) as call, 0:
+            return _takes_first_piece(scopes, call, edit.subject)
         case ast.Call(func=ast.Name(id="hash")) as call, 0:
             # Equal values still hash alike, and nothing else is promised.
             return edit.discards and getattr(scopes.scope(call), "name", "") == "__hash__"
     return False
+
+
+def means_none(scopes: Scopes, edit: Edit) -> bool:
+    """Tell whether `None` replaces what the callee takes it for, as in `filter(bool, items)`."""
+    place = scopes.call_of(edit.subject)
+    if not place or edit.operator != "argument.removal" or edit.drops_argument:
+        return False
+    return (scopes.dotted(place[0].func), scopes.dotted(edit.subject)) in SAME_AS_NONE
 
 
 def _names_of(scopes: Scopes, call: ast.Call) -> set[str]:
@@ -75,7 +87,7 @@ def _names_of(scopes: Scopes, call: ast.Call) -> set[str]:
 def _is_default(scopes: Scopes, call: ast.Call, slot: str | int, value: ast.AST) -> bool:
     if parameter := scopes.parameter(call, slot):
         return isinstance(value, ast.Constant) and form(value) == form(_default_of(scopes, parameter))
-    if (last_name(call.func), scopes.dotted(value)) in NAMED_DEFAULTS:
+    if scopes.dotted(value) in NAMED_DEFAULTS.get(last_name(call.func), ()):
         return True
     return any(is_constant(value, *DEFAULTS.get(name, {}).get(slot, ())) for name in _names_of(scopes, call))
 
@@ -89,5 +101,5 @@ def _default_of(scopes: Scopes, parameter: ast.arg) -> ast.expr | None:
 def _takes_first_piece(scopes: Scopes, call: ast.Call, limit: ast.AST) -> bool:
     """`text.split(",", 1)[0]` is the same for any limit but 0."""
     parent = scopes.parent[call]
-    index = "0" if last_name(call.func) == "split" else "-1"
+    index = "-1" if last_name(call.func) == "rsplit" else "0"
     return isinstance(parent, ast.Subscript) and ast.unparse(parent.slice) == index and is_constant(limit, 1, 2, 3)

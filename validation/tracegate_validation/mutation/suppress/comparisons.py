@@ -61,8 +61,10 @@ def finds_from_either_end(scopes: Scopes, edit: Edit) -> bool:
 
 
 def widens_characters(scopes: Scopes, edit: Edit) -> bool:
-    """Tell whether `char in ",;"` comes to accept an `X` as well, which no sensible test tries."""
+    """Tell whether `char in ",;"` or `set(",;")` comes to accept an `X` as well, which no sensible test tries."""
     match scopes.parent[edit.node]:
         case ast.Compare(ops=[ast.In() | ast.NotIn()], comparators=[characters]):
+            return characters is edit.node and edit.operator == "string.wrap"
+        case ast.Call(func=ast.Name(id="set" | "frozenset"), args=[characters]):
             return characters is edit.node and edit.operator == "string.wrap"
     return False

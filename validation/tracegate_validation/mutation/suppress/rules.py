@@ -27,6 +27,7 @@ RULES: tuple[tuple[str, Callable[[Scopes, Edit], bool]], ...] = (
     ("same result", comparisons.finds_from_either_end),
     ("same result", comparisons.widens_characters),
     ("same result", arguments.is_moot),
+    ("same result", arguments.means_none),
     ("default argument", arguments.drops_default),
     ("default argument", arguments.falls_back_on_locale),
 )
