@@ -22,7 +22,7 @@ def test_a_varied_input_has_a_value_for_each_literal(arguments, constants, compa
     script = Script(ast.parse(f"f({repr(arguments)[1:-1]})").body, Names({"__file__": __file__}, [], None), {}, "test")
     nodes = [ast.parse(repr(constants)).body[0].value]
     values = Values(SimpleNamespace(nodes=nodes, altered=[], lines=range(1, 2), classes=set()))
-    variation, trail, start = Variation(script, values, Random(0), keeps_types, script), Trail(), script.as_written
+    variation, trail, start = Variation(script, values, Random(0), keeps_types, script, []), Trail(), script.as_written
     trail.near = compared
     inputs = [*variation.substituted(start, trail), *variation.obvious(start)]
     inputs += (each for _ in range(20) for each in (variation.small(start), variation.varied(start, trail, [])))

@@ -1,9 +1,10 @@
 """Finds witnesses for a check's survivors, and the calls that the base answers otherwise."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from tracegate_contracts.change import Kind
-from tracegate_contracts.evidence import BehaviourDifference, Evidence, Mutant, Status
+from tracegate_contracts.evidence import ALIVE, BehaviourDifference, Evidence, Mutant, Status
 from tracegate_contracts.patterns import paths_in
 from tracegate_validation.change.checkout import Checkout
 from tracegate_validation.engine.engine import Engine
@@ -18,7 +19,6 @@ from tracegate_validation.witness.jobs import (
     IN_A_CHECK,
     IN_EXPLAIN,
     IN_PASSING,
-    Depth,
     Searches,
     as_text,
     version_of,
@@ -41,8 +41,15 @@ def _survivors(evidence: Evidence) -> list[Mutant]:
     return [mutant for mutant in evidence.mutants if mutant.status is Status.SURVIVED and not mutant.pinned_by]
 
 
-def _blocks(survivor: Mutant) -> bool:
-    return survivor.on_changed_line and not survivor.advisory_class and survivor.operator != "undo"
+def _blocks(mutant: Mutant) -> bool:
+    is_demanded = mutant.on_changed_line and not (mutant.advisory_class or mutant.other_platform)
+    return is_demanded and mutant.status in ALIVE and mutant.operator != "undo"
+
+
+def _searched_as_undos(evidence: Evidence) -> set[str]:
+    """Return the symbols whose only undo survives. The search for that compares them with the base already."""
+    undos = Counter(mutant.symbol for mutant in evidence.mutants if mutant.operator == "undo")
+    return {each.symbol for each in _survivors(evidence) if each.operator == "undo" and undos[each.symbol] == 1}
 
 
 def _may_go_to_a_reviewer(evidence: Evidence, checkout: Checkout) -> bool:
@@ -84,8 +91,9 @@ class WitnessSearch:
         is_first_shard = (self._options.shard or (1, 1))[0] == 1
         if not (is_first_shard and _may_go_to_a_reviewer(evidence, self._checkout)):
             return []
-        # A change with such survivors goes back to its author first, so the tests' own calls will do for the table.
-        return self._bases(IN_PASSING._replace(effort=0) if any(map(_blocks, _survivors(evidence))) else IN_PASSING)
+        # A change with such mutants goes back to its author first, so the tests' own calls will do for the table.
+        goes_back, searched = any(map(_blocks, evidence.mutants)), _searched_as_undos(evidence)
+        return [base._replace(effort=0) if goes_back or base.id in searched else base for base in self._bases()]
 
     def _in_order(self, tests: set[NodeId]) -> list[NodeId]:
         """Put the change's own tests first, before others have used the effort up."""
@@ -123,7 +131,7 @@ class WitnessSearch:
         free = [[test for test in group if not self._runner.contends(test)] for group in passed]
         return chosen_tests(free if any(free) else passed, about, IN_EXPLAIN.tests, self._edited)
 
-    def _bases(self, depth: Depth) -> list[Version]:
+    def _bases(self) -> list[Version]:
         """Return the base's whole product once for each edited symbol, with tests that run that symbol."""
         checkout, used = self._checkout, self._engine.baseline.files_used
         changed = checkout.change.paths(Kind.PRODUCT) + checkout.change.paths(Kind.DATA)
@@ -132,9 +140,9 @@ class WitnessSearch:
             return []
         subjects = self._tests_of_edited(files)
         subjects |= {f"{path}::<file>": [] for path in checkout.change.paths(Kind.DATA) if files.get(path)}
-        base = Version("", as_text(files), [], depth.effort, strict=True, most=MOST_CALLS, is_old=True)
+        base = Version("", as_text(files), [], IN_PASSING.effort, strict=True, most=MOST_CALLS, is_old=True)
         return [
-            base._replace(id=name, tests=self._chosen(groups, name)[: depth.tests])
+            base._replace(id=name, tests=self._chosen(groups, name)[: IN_PASSING.tests])
             for name, groups in list(subjects.items())[:MOST_SYMBOLS]
         ]
 

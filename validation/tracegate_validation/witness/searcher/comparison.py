@@ -1,5 +1,6 @@
 """Runs a script on both versions, and believes a difference only when a second run of each bears it out."""
 
+from functools import cache
 from typing import Any, NamedTuple
 
 from .differences import Difference, between
@@ -13,6 +14,7 @@ from .switching import Switch
 from .tracing import Tracer, Trail, Watched
 
 MOST_COST = 3_000_000
+_watched = cache(Watched)
 
 
 class Mode(NamedTuple):
@@ -45,7 +47,7 @@ class Comparison:
         self.strict = version.strict
         self.is_old = version.is_old
         self.forks = forks
-        self.watched = Watched(switch)
+        self.watched = _watched(switch)
         self.second_import: SecondImport | None = None
         # The errors that the test itself meets: each one's statement and type.
         self.expected: set[tuple[int, str]] = set()

@@ -9,8 +9,9 @@ from collections.abc import Iterator
 from types import FrameType
 from typing import Any
 
+from .atoms import LITERALS, atom
 from .scripts import Script, as_optional
-from .snapshots import LITERALS, Camera, atom, attributes
+from .snapshots import Camera, attributes
 from .spelling import Names, UnwritableError
 from .switching import Altered, names_in
 from .values import SAMPLES

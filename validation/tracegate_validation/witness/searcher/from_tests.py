@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from types import FrameType, MethodType
 from typing import Any
 
-from .scripts import DEFINITIONS, Script, as_optional, bound_by
+from .scripts import DEFINITIONS, Script, as_optional, bound_by, copy_of
 from .spelling import Names
 from .switching import Function, first_line, parsed
 
@@ -35,7 +35,7 @@ def script_of_test(frame: FrameType, test: str, names: Names, keeps_comparisons:
     if node is None:
         return None
     given = dict(frame.f_locals)
-    body = _Plain(keeps_comparisons).block(copy.deepcopy(node.body))
+    body = _Plain(keeps_comparisons).block(copy_of(node.body))
     if "self" in given:
         body = _OwnAttributes(given, names, _read(body)).block(body)
     bound = {name for statement in body for name in bound_by(statement)}
@@ -86,7 +86,7 @@ class _Plain:
         plain = []
         for statement in body:
             for each in self._statement(statement):
-                if self._gone.isdisjoint(_read([each])):
+                if not self._gone or self._gone.isdisjoint(_read([each])):
                     plain.append(each)
                 else:
                     self._gone.update(bound_by(each))
@@ -119,7 +119,7 @@ class _Plain:
         if isinstance(node, ast.For) and isinstance(node.iter, ast.List | ast.Tuple) and not _has_jump(node):
             # One round after the other, so that any of them can be written down by itself.
             rounds = ([ast.Assign([node.target], row, lineno=0), *node.body] for row in node.iter.elts[:MOST_ROUNDS])
-            return self.block([each for statements in rounds for each in copy.deepcopy(statements)])
+            return self.block([each for statements in rounds for each in copy_of(statements)])
         if not isinstance(node, DEFINITIONS) and "body" in vars(node):
             vars(node)["body"] = self.block(vars(node)["body"]) or [ast.Pass()]
             vars(node).update({"orelse": self.block(vars(node)["orelse"])} if "orelse" in vars(node) else {})

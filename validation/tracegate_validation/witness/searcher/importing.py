@@ -10,8 +10,8 @@ from importlib.machinery import SourceFileLoader
 from types import CodeType
 from typing import Any
 
+from .atoms import NAME, atom
 from .scripts import Input
-from .snapshots import NAME, atom
 from .spelling import Names
 from .switching import Heap, real_path
 

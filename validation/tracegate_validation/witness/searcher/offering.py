@@ -9,10 +9,11 @@ import re
 from collections.abc import Iterator
 from textwrap import indent
 
+from .atoms import readable
 from .differences import Difference
 from .running import Step
 from .scripts import Script, bound_by
-from .snapshots import IT, readable, source_of
+from .snapshots import IT, source_of
 from .spelling import Names, UnwritableError
 from .switching import parsed
 

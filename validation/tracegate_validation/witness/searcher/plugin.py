@@ -56,6 +56,7 @@ class Plugin:
         # By version: whether swapping functions is as good as importing it, and how often it had to be imported.
         self._exact: dict[str, bool] = {}
         self._imports: Counter[str] = Counter()
+        self._switches: dict[tuple[str, int, int], Switch] = {}
         threading.settrace(OtherThreads.on_call)
 
     def _id_of(self, item: Any) -> str:
@@ -111,7 +112,7 @@ class Plugin:
         self._secrets |= masking.secrets_in(dict(os.environ))
         scripts: dict[bool, tuple[Script | None, bool]] = {}
         for version in self._waiting_for(item):
-            switch = Switch(self._heap, version.files)
+            switch = self._switch_to(version)
             compares = any(each.node.name in COMPARING for each in switch.altered)
             if compares not in scripts:
                 scripts[compares] = self._script(frame, self._id_of(item), compares)
@@ -121,6 +122,14 @@ class Plugin:
                 self._search(version, Comparison(script, switch, self._limits, version, forks))
         # In case the job ends early.
         self._write({name: each._replace(tries=0) for name, each in self._with_trials({}).items()})
+
+    def _switch_to(self, version: Version) -> Switch:
+        """Return the version's switch, made anew if it holds values that a fixture may patch, or lacks new code."""
+        key = version.id, len(self._heap.modules), sum(map(len, self._heap.functions.values()))
+        switch = self._switches.get(key) or Switch(self._heap, version.files)
+        if switch.is_exact or switch.needs_import:
+            self._switches[key] = switch
+        return switch
 
     def _script(self, frame: FrameType, test: str, compares: bool) -> tuple[Script | None, bool]:
         """Return the test's script, and whether each run of it needs a fork."""
@@ -152,18 +161,19 @@ class Plugin:
                 return
             effort *= min(len(version.tests), 3)
 
-        def search(is_fork: bool) -> Result:
+        def run(search: Search, is_fork: bool) -> Result:
             if is_fork:
                 self._limits.bound_memory()
             if switch.needs_import:
                 comparison.second_import = SecondImport(
                     version.files, self._heap, comparison.test.names.values["__name__"]
                 )
-            return Search(version, comparison, known.found).run(effort)
+            return search.run(effort)
 
         result = None
         with suppress(Exception):
-            result = in_fork(partial(search, True), SECONDS) if can_fork() else search(False)
+            search = Search(version, comparison, known.found)
+            result = in_fork(partial(run, search, True), SECONDS) if can_fork() else run(search, False)
         if result is None:
             self._unfinished.add(version.id)
         else:

@@ -14,10 +14,11 @@ from itertools import islice
 from types import TracebackType
 from typing import Any, NamedTuple
 
+from .atoms import named, without_addresses
 from .files import Contents
 from .limits import Abandoned, Limits
 from .scripts import RUN, Input, Passing, Script
-from .snapshots import IT, Camera, Snapshot, named, without_addresses
+from .snapshots import IT, Camera, Snapshot
 from .switching import Heap
 from .tracing import OtherThreads, Tracer, Trail
 

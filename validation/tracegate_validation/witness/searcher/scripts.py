@@ -3,6 +3,7 @@
 import ast
 import copy
 import enum
+import pickle
 from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import Any, NamedTuple
@@ -40,6 +41,12 @@ class Setting(NamedTuple):
     spelling: str
 
 
+def copy_of(body: list[ast.stmt]) -> list[ast.stmt]:
+    """Copy the statements, several times as fast as `deepcopy`."""
+    copied: list[ast.stmt] = pickle.loads(pickle.dumps(body))
+    return copied
+
+
 class Script:
     """Its nodes are numbered in place: a statement has `number`, a call `site` and a literal `slot`."""
 
@@ -70,7 +77,7 @@ class Script:
             each for node in body if "optional" in vars(node) for each in self.with_inner(vars(node)["number"])
         )
         self.mentioned = [sorted(_own_names(statement) & self.locals) for statement in self.statements]
-        module = ast.fix_missing_locations(ast.Module(_Instrumented().block(copy.deepcopy(body)), []))
+        module = ast.fix_missing_locations(ast.Module(_Instrumented().block(copy_of(body)), []))
         self.code = compile(module, "<script>", "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, True)
 
     def _number(self, body: list[ast.stmt]) -> None:
@@ -126,7 +133,7 @@ class Script:
         if not settings:
             return self
         lines = ast.parse("\n".join(f"{each.spelling} = {each.value!r}" for each in settings)).body
-        script = Script(as_optional(lines) + copy.deepcopy(self.body), self.names, self.objects, self.test)
+        script = Script(as_optional(lines) + copy_of(self.body), self.names, self.objects, self.test)
         script.copied, script.settings = self.copied, settings
         return script
 

@@ -13,6 +13,7 @@ from .scripts import Input, Script
 from .seeds import Seed, made_up_calls, seeds_from, whole_test
 from .shrinking import Shrinking
 from .spelling import UnwritableError
+from .switching import parsed
 from .tracing import Tracer, Trail
 from .values import Values
 from .varying import Variation
@@ -69,6 +70,7 @@ class Search:
         self._version = version
         self._comparison = comparison
         self._found = list(known)
+        self._texts = parsed(comparison.test.names.values["__file__"]).texts
         self._may_vary = False
         self._may_run_long = True
         # How many hidden differences may still be looked at through the objects' public interface.
@@ -125,7 +127,7 @@ class Search:
         comparison, script = self._comparison, seed.script
         comparison.limit = seed.outcome.trail.cost * 10 + 3000
         random = Random(f"{script.test} {len(script.values)} {sorted(seed.given.off)} {seed.outcome.trail.path}")
-        variation = Variation(script, values, random, comparison.strict, comparison.test)
+        variation = Variation(script, values, random, comparison.strict, comparison.test, self._texts)
         variation.learn_options(self._callees(seed), comparison.switch.heap)
         pool, tried, patience = Pool(seed), {repr(seed.given)}, PATIENCE * self._version.most
         for count, given in enumerate(_inputs(seed, variation, pool, random)):

@@ -6,13 +6,13 @@ from contextlib import suppress
 from types import FrameType
 from typing import NamedTuple
 
+from .atoms import LITERALS
 from .comparison import MOST_COST, Comparison, Mode
 from .forks import in_fork
 from .from_calls import CallWriter, sample_call
 from .limits import SECONDS
 from .running import Outcome
 from .scripts import Input, Script
-from .snapshots import LITERALS
 from .tracing import Tracer
 
 MOST_PARTS = 3

@@ -1,35 +1,29 @@
-"""Takes snapshots of values without running any of the project's code, and finds where two differ.
+"""Takes snapshots of values without running any of the project's code, and finds where two differ."""
 
-In the source text that is made here, a name that needs an import is written as `\\0module:name\\0`.
-"""
-
-import datetime
-import enum
 import io
 import math
 import re
 import sys
 from collections import OrderedDict, deque
 from collections.abc import Callable, Iterable, Iterator
+from functools import cache
 from itertools import islice
-from types import BuiltinFunctionType, FunctionType, MemberDescriptorType, MethodType, ModuleType
-from typing import Any
+from types import MemberDescriptorType, MethodType, ModuleType
+from typing import Any, NamedTuple
+
+from .atoms import LITERALS, MOMENTS, atom, named, readable, speller, without_addresses
 
 # A value's type, its text if it has no parts, and its parts, each with the expression that leads to it.
 Snapshot = tuple[str, str, tuple[tuple[str, Any], ...]]
+Part = tuple[str, Any]
 # Stands for the whole value in such an expression.
 IT = "\1"
-NAME = re.compile(r"\0([^:\0]*):([^\0]*)\0")
-ADDRESS = re.compile(r"(?<= at )0x[0-9a-f]{6,}|(?<= id=')\d+")
-LITERALS = frozenset({type(None), bool, int, float, complex, str, bytes})
 SEQUENCES = (list, tuple, deque)
 BRACKETS = {"list": "[]", "tuple": "()", "set": "{}", "dict": "{}"}
 LONGEST_TEXT = 20_000
 DEEPEST = 7
 UNSEEN: Snapshot = ("", "...", ())
-# Types of the standard library whose `repr` is source text, by module.
-SELF_SPELLING = {"decimal": {"Decimal"}, "fractions": {"Fraction"}, "uuid": {"UUID"}, "builtins": {"range", "slice"}}
-MOMENTS = (datetime.datetime, datetime.date, datetime.time, datetime.timedelta, datetime.timezone)
+HOLDERS = (BaseException, io.StringIO, io.BytesIO, str, bytes, bytearray, int, float, re.Match, *MOMENTS)
 # Their insides belong to the machinery that runs the tests, or change with each use.
 MACHINERY = (
     "_pytest",
@@ -42,114 +36,102 @@ MACHINERY = (
     "sqlalchemy",
     "_tracegate",
 )
+# It is as unique as `id`, which raises an audit event and so is slow where hooks listen.
+identity: Callable[[Any], int] = object.__hash__
 
 
-def named(thing: Any) -> str:
-    """Return the source text for a class or a function."""
-    module, name = (
-        type.__getattribute__(thing, "__module__") if isinstance(thing, type) else thing.__module__,
-        thing.__qualname__,
-    )
-    if module == "builtins":
-        return "type(None)" if name == "NoneType" else str(name)
-    return f"\0{module}:{name.rpartition('<locals>.')[2]}\0"
+class Layout(NamedTuple):
+    """How the values of one type are taken apart. A search spends most of its time on that."""
+
+    name: str
+    spell: Callable[[Any], str] | None
+    readers: tuple[Callable[[Any, type], Iterable[Part]], ...]
+    # It may be met twice without being part of a cycle.
+    is_plain: bool
 
 
-def readable(source: str) -> str:
-    return NAME.sub(r"\2", source)
-
-
-def without_addresses(text: str) -> str:
-    return ADDRESS.sub("...", text) if " at 0x" in text or " id='" in text else text
-
-
-def atom(value: Any) -> str | None:
-    """Return the source text of a value that has no parts to look at, or None if it is no such value."""
-    kind = type(value)
-    if kind in LITERALS:
-        if kind is int and value.bit_length() > 4000:
-            return hex(value)
-        return f"float('{value}')" if kind is float and not math.isfinite(value) else repr(value)
-    if issubclass(kind, enum.Enum):
-        name = vars(value).get("_name_")
-        return f"{named(kind)}.{name}" if name and name.isidentifier() else f"{named(kind)}({value._value_!r})"
-    if issubclass(kind, type) or kind in (FunctionType, BuiltinFunctionType):
-        return named(value)
-    return _library_atom(value, kind)
-
-
-def _library_atom(value: Any, kind: type) -> str | None:
+@cache
+def _layout(kind: type) -> Layout:
+    if spell := speller(kind):
+        return Layout(kind.__name__ if kind in LITERALS else "atom", spell, (), is_plain=True)
     module = str(kind.__module__)
-    if kind in MOMENTS:
-        text = re.sub(r"\bdatetime\.(\w+)", "\0datetime:\\1\0", repr(value))
-        return re.sub(r"\bzoneinfo\.(\w+)", "\0zoneinfo:\\1\0", text)
-    if kind.__name__ in SELF_SPELLING.get(module, ()):
-        return repr(value).replace(kind.__name__, named(kind), 1)
-    if module.startswith("pathlib") and "Path" in kind.__name__:
-        return f"\0pathlib:{'Path' if kind.__name__ == 'PosixPath' else kind.__name__}\0({str(value)!r})"
-    if kind is re.Pattern:
-        return f"\0re:compile\0({value.pattern!r}{f', {value.flags}' if value.flags & ~re.UNICODE else ''})"
-    return None
+    readers: list[Callable[[Any, type], Iterable[Part]]] = []
+    if kind not in (ModuleType, MethodType) and not module.startswith(MACHINERY):
+        if issubclass(kind, (dict, *SEQUENCES)):
+            readers.append(_entries if issubclass(kind, dict) else _elements)
+        elif kind in (set, frozenset):
+            readers.append(_members)
+        elif issubclass(kind, HOLDERS) or module == "numpy":
+            readers.append(_other_contents)
+        if module != "builtins":
+            readers.append(_mock_calls if module == "unittest.mock" else _attribute_parts)
+    return Layout(named(kind), None, tuple(readers), kind in (list, tuple, dict, set, frozenset))
 
 
 class Camera:
     """Takes one snapshot of at most `size` values. `views` gives more parts of an object, by running its code."""
 
-    def __init__(self, size: int, views: Callable[[Any], Iterable[tuple[str, Any]]] | None = None) -> None:
+    def __init__(self, size: int, views: Callable[[Any], Iterable[Part]] | None = None) -> None:
         self.left = size
         self._views = views
         self._seen: dict[int, Any] = {}
 
     def take(self, value: Any, depth: int = 0) -> Snapshot:
         self.left -= 1
-        kind = type(value)
+        kind: type = type(value)
         if kind is str:
             return "str", repr(without_addresses(value[:LONGEST_TEXT])), ()
-        if (text := atom(value)) is not None:
-            return kind.__name__ if kind in LITERALS else "atom", text, ()
-        if self.left < 0 or depth > DEEPEST or id(value) in self._seen:
+        name, spell, readers, is_plain = _layout(kind)
+        if spell:
+            return name, spell(value), ()
+        if self.left < 0 or depth > DEEPEST or (key := identity(value)) in self._seen:
             return UNSEEN
-        # Holding the value keeps its id from being given to another.
-        self._seen[id(value)] = value
-        parts = [*islice(self._parts(value, kind, depth), self.left + 1)]
+        # Holding the value keeps its address from being given to another.
+        self._seen[key] = value
+        parts = [*islice(self._views(value), self.left + 1)] if self._views and readers and depth < 3 else []
+        for read in readers:
+            parts += islice(read(value, kind), self.left + 1 - len(parts))
         taken = tuple([(way, self.take(part, depth + 1)) for way, part in parts])
-        if kind in (list, tuple, dict, set, frozenset):
-            del self._seen[id(value)]
-        return named(kind), "", taken
-
-    def _parts(self, value: Any, kind: type, depth: int) -> Iterator[tuple[str, Any]]:
-        if kind in (ModuleType, MethodType) or str(kind.__module__).startswith(MACHINERY):
-            return
-        if self._views and depth < 3:
-            yield from self._views(value)
-        yield from _contents(value, kind)
-        if str(kind.__module__) == "unittest.mock":
-            yield from _mock_calls(value)
-        elif kind.__module__ != "builtins":
-            yield from ((f"{IT}.{name}", part) for name, part in attributes(value).items())
+        if is_plain:
+            del self._seen[key]
+        return name, "", taken
 
 
-def _contents(value: Any, kind: type) -> Iterator[tuple[str, Any]]:
-    """Yield what a built-in container holds, past any methods that a subclass puts in the way."""
-    # A subclass may answer otherwise than its storage, so a test cannot be sure to reach that.
-    own = IT if kind.__module__ in ("builtins", "collections") or issubclass(kind, tuple) else f"{IT}._storage"
-    if issubclass(kind, dict):
-        yield f"len({own})", dict.__len__(value)
-        if issubclass(kind, OrderedDict):
-            yield f"list({own})", list(OrderedDict.keys(value))
-        for number, (key, item) in enumerate(list(dict.items(value))):
-            yield f"{own}[{key_source(key)}]" if key_source(key) else f"list({own}.values())[{number}]", item
-    elif base := next((each for each in SEQUENCES if issubclass(kind, each)), None):
-        yield f"len({own})", base.__len__(value)
-        yield from ((f"{own}[{number}]", item) for number, item in enumerate(base.__iter__(value)))
-    elif kind in (set, frozenset):
-        yield f"len({IT})", len(value)
-        yield from ((f"({text} in {IT})", True) for text in sorted(filter(None, map(key_source, value))))
-    else:
-        yield from _other_contents(value, kind)
+def _storage(kind: type) -> str:
+    """A subclass may answer otherwise than its storage, so a test cannot be sure to reach that."""
+    return IT if kind.__module__ in ("builtins", "collections") or issubclass(kind, tuple) else f"{IT}._storage"
 
 
-def _other_contents(value: Any, kind: type) -> Iterator[tuple[str, Any]]:
+def _entries(value: Any, kind: type) -> Iterator[Part]:
+    """Yield what a dictionary holds, past any methods that a subclass puts in the way."""
+    own = _storage(kind)
+    yield f"len({own})", dict.__len__(value)
+    if issubclass(kind, OrderedDict):
+        yield f"list({own})", list(OrderedDict.keys(value))
+    for number, (key, item) in enumerate(list(dict.items(value))):
+        source = key_source(key)
+        yield f"{own}[{source}]" if source else f"list({own}.values())[{number}]", item
+
+
+def _elements(value: Any, kind: type) -> Iterator[Part]:
+    own = _storage(kind)
+    base: Any = list if issubclass(kind, list) else tuple if issubclass(kind, tuple) else deque
+    yield f"len({own})", base.__len__(value)
+    for number, item in enumerate(base.__iter__(value)):
+        yield f"{own}[{number}]", item
+
+
+def _attribute_parts(value: Any, kind: type) -> list[Part]:
+    stored = _stored(value, kind)
+    return [(way, stored[name]) for way, name in _public_first(tuple(stored))]
+
+
+def _members(value: Any, kind: type) -> Iterator[Part]:
+    yield f"len({IT})", len(value)
+    yield from ((f"({text} in {IT})", True) for text in sorted(filter(None, map(key_source, value))))
+
+
+def _other_contents(value: Any, kind: type) -> Iterator[Part]:
     if issubclass(kind, BaseException):
         yield f"{IT}.args", value.args
     elif kind in (io.StringIO, io.BytesIO):
@@ -168,8 +150,8 @@ def _other_contents(value: Any, kind: type) -> Iterator[tuple[str, Any]]:
         yield f"{IT}.tolist()", value.tolist()
 
 
-def _mock_calls(value: Any) -> Iterator[tuple[str, Any]]:
-    if calls := attributes(value).get("_mock_mock_calls"):
+def _mock_calls(value: Any, kind: type) -> Iterator[Part]:
+    if calls := _stored(value, kind).get("_mock_mock_calls"):
         yield f"[tuple(call) for call in {IT}.mock_calls]", [tuple(call) for call in calls]
 
 
@@ -182,18 +164,33 @@ def key_source(key: Any) -> str | None:
 
 def attributes(value: Any) -> dict[str, Any]:
     """Return what the object stores, the public names first."""
+    stored = _stored(value, type(value))
+    return {name: stored[name] for _, name in _public_first(tuple(stored))}
+
+
+def _stored(value: Any, kind: type) -> dict[str, Any]:
     try:
         found = dict(object.__getattribute__(value, "__dict__"))
     except (AttributeError, TypeError):
         found = {}
-    for base in type(value).__mro__:
-        for name, member in vars(base).items() if "__slots__" in vars(base) else ():
-            if type(member) is MemberDescriptorType:
-                try:
-                    found[name] = member.__get__(value)
-                except AttributeError:
-                    continue
-    return dict(sorted(found.items(), key=lambda item: str(item[0]).startswith("_")))
+    for name, member in _slots(kind):
+        try:
+            found[name] = member.__get__(value)
+        except AttributeError:
+            continue
+    return found
+
+
+@cache
+def _slots(kind: type) -> list[tuple[str, MemberDescriptorType]]:
+    members = (each for base in kind.__mro__ if "__slots__" in vars(base) for each in vars(base).items())
+    return [(name, member) for name, member in members if type(member) is MemberDescriptorType]
+
+
+@cache
+def _public_first(names: tuple[str, ...]) -> list[tuple[str, str]]:
+    """Return each attribute's name, after the expression that leads to it."""
+    return [(f"{IT}.{name}", name) for name in sorted(names, key=lambda name: str(name).startswith("_"))]
 
 
 def differences(one: Snapshot, other: Snapshot, way: str = IT) -> Iterator[tuple[str, Snapshot, Snapshot]]:

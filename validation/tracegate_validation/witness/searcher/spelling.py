@@ -11,8 +11,9 @@ from contextlib import suppress
 from types import SimpleNamespace
 from typing import Any, Generic
 
+from .atoms import NAME, atom, named
 from .limits import Abandoned, Limits
-from .snapshots import MACHINERY, NAME, Camera, atom, attributes, differences, named
+from .snapshots import MACHINERY, Camera, attributes, differences
 
 LONGEST = 1500
 DEEPEST = 4

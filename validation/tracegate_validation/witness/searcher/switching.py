@@ -15,7 +15,7 @@ from importlib.util import decode_source
 from types import CodeType, FunctionType, ModuleType
 from typing import Any, NamedTuple
 
-from .snapshots import is_project_file
+from .snapshots import identity, is_project_file
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 Scope = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
@@ -51,6 +51,7 @@ class File:
 
 
 parsed = functools.cache(File)
+_dumped = functools.cache(ast.dump)
 _parse = functools.lru_cache(maxsize=16)(ast.parse)
 
 
@@ -136,7 +137,7 @@ class Switch:
         self.lines = range(0)
         # Whether only functions' code is swapped, which acts just as an import of the version would.
         self.is_exact = True
-        # The ids of the version's code objects.
+        # The identities of the version's code objects.
         self.codes: set[int] = set()
         # The version differs in something that only an import can bring in, so `turn` is not enough.
         self.needs_import = False
@@ -206,7 +207,7 @@ class Switch:
         if theirs is None or code is None or code.co_freevars != function.__code__.co_freevars:
             raise CannotSwitchError(ours.name)
         self._assignments.append((function, "__code__", function.__code__, code))
-        self.codes.update(map(id, _nested(code)))
+        self.codes.update(map(identity, _nested(code)))
         if _defaults(ours) != _defaults(theirs):
             self.is_exact = False
             evaluate = functools.partial(_evaluate, names=function.__globals__)
@@ -308,10 +309,11 @@ def shared_start(one: Sequence[str], other: Sequence[str]) -> int:
     return next((place for place, (ours, theirs) in pairs if ours != theirs), min(len(one), len(other)))
 
 
-def names_in(node: ast.AST) -> set[str]:
+@functools.cache
+def names_in(node: ast.AST) -> frozenset[str]:
     """Return the names and the attributes that the node mentions."""
     found = {getattr(each, "id", None) or getattr(each, "attr", "") for each in ast.walk(node)}
-    return found | {name.lstrip("_") for name in found}
+    return frozenset(found | {name.lstrip("_") for name in found})
 
 
 def _parse_function(lines: list[str], first: int, last: int) -> Function | None:
@@ -338,7 +340,7 @@ def _text(node: ast.stmt, lines: list[str]) -> list[str]:
 
 
 def _dump(nodes: list[Any]) -> list[str]:
-    return [ast.dump(node) for node in nodes if node]
+    return [_dumped(node) for node in nodes if node]
 
 
 def _defaults(node: Function) -> tuple[list[str], list[str], list[str]]:
@@ -369,7 +371,7 @@ def _keyed(body: list[ast.stmt]) -> dict[str, ast.stmt]:
     """Key definitions by name, from the last since overloads stand first, and other statements by their trees."""
     found: dict[str, ast.stmt] = {}
     for node in reversed(body):
-        key = f"{isinstance(node, Function)} {node.name}" if isinstance(node, Scope) else ast.dump(node)
+        key = f"{isinstance(node, Function)} {node.name}" if isinstance(node, Scope) else _dumped(node)
         while key in found:
             key += "'"
         if not (isinstance(node, Function) and "overload" in str(_dump(node.decorator_list))):

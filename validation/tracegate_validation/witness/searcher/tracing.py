@@ -8,9 +8,10 @@ from threading import get_ident
 from types import CodeType, FrameType
 from typing import Any, NamedTuple
 
+from .atoms import LITERALS, atom, named
 from .defaults import dropped_argument
 from .limits import Abandoned
-from .snapshots import IT, LITERALS, Camera, Snapshot, atom, attributes, named
+from .snapshots import IT, Camera, Snapshot, attributes, identity
 from .switching import Altered, Function, Switch, first_line, last_line, names_in, real_path
 
 MOST_COMPARISONS = 60
@@ -64,7 +65,7 @@ class Watched:
 
     def index_of(self, code: CodeType) -> int | None:
         for index, each in enumerate(self.switch.altered):
-            is_it = code.co_firstlineno == first_line(each.node) or id(code) in self.switch.codes
+            is_it = code.co_firstlineno == first_line(each.node) or identity(code) in self.switch.codes
             if is_it and each.node.name == code.co_name and each.path == real_path(code.co_filename):
                 return index
         return None

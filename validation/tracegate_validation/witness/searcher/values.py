@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from random import Random
 from typing import Any
 
-from .snapshots import LITERALS
+from .atoms import LITERALS
 from .switching import Switch, names_in
 
 LONGEST = 60

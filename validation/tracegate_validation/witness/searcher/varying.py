@@ -13,7 +13,7 @@ from types import FunctionType
 from typing import Any
 
 from .scripts import Input, Passing, Script
-from .switching import Heap, parsed
+from .switching import Heap
 from .tracing import Trail
 from .values import SAMPLES, Values, matching
 
@@ -27,9 +27,11 @@ LONGEST = 300
 
 
 class Variation:
-    """With `keeps_types`, a value stays of the type that the tests gave it."""
+    """With `keeps_types`, a value stays of the type that the tests gave it. `texts` are those of the test's file."""
 
-    def __init__(self, script: Script, values: Values, random: Random, keeps_types: bool, test: Script) -> None:
+    def __init__(
+        self, script: Script, values: Values, random: Random, keeps_types: bool, test: Script, texts: list[str]
+    ) -> None:
         self._script = script
         self._values = values
         self._random = random
@@ -38,7 +40,7 @@ class Variation:
         self._numbers = [*values.of_type(int, float) * 2, *[each for each in own if type(each) is int][:10], *NUMBERS]
         self._words = [each for each in values.of_type(str) if each] or list(filter(None, TEXTS))
         self._texts = [each for each in own if type(each) is str] or list(TEXTS)
-        self._other_texts = parsed(test.names.values["__file__"]).texts or self._texts
+        self._other_texts = texts or self._texts
         # The keyword arguments that can be set: the call, the name, and a value to start from.
         self._options: list[tuple[int, str, Any]] = []
         self._compared: list[tuple[Any, Any]] = []

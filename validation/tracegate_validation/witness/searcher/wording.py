@@ -5,12 +5,13 @@ import os
 import re
 from typing import Any
 
+from .atoms import readable
 from .comparison import Sighting
 from .messages import DiffersIn, Found
 from .offering import offered_test
 from .running import Step
 from .scripts import Passing, bound_by
-from .snapshots import IT, Snapshot, described, readable
+from .snapshots import IT, Snapshot, described
 from .switching import Switch, shared_start
 
 LONGEST_CALL = 200
