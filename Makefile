@@ -1,14 +1,18 @@
 PYTHON ?= python3
 BIN := .venv/bin
-# One more than there are cores, since the tests often wait for a process or the disk.
-WORKERS ?= $(shell expr $$(getconf _NPROCESSORS_ONLN) + 1)
+# Two for each core, since the tests often wait for a process or the disk.
+WORKERS ?= $(shell expr $$(getconf _NPROCESSORS_ONLN) '*' 2)
+# The tests start hundreds of interpreters, each of which would compile the gate anew.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test lint self-check schemas
 
 demo: .venv/ready
 	$(BIN)/tracegate demo
 
+# Sandboxed processes cannot write bytecode, so it is made for them.
 test: .venv/ready
+	$(BIN)/python -m compileall -q validation
 	$(BIN)/pytest -q -n $(WORKERS) --dist worksteal
 
 lint: .venv/ready

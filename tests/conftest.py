@@ -10,6 +10,7 @@ from hypothesis import settings
 
 from office import Calendar, Office
 from pull_request import Forge
+from tracegate_validation.engine import isolation
 from workbench import POSTAGE, STARTER, WEAK_TESTS, Project
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=60)
@@ -29,6 +30,8 @@ def own_environment(tmp_path, monkeypatch):
         monkeypatch.setenv(f"GIT_{role}_EMAIL", "dev@example.org")
     monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
+    # Each commit would start one more git, to look for housekeeping.
+    monkeypatch.setenv("GIT_CONFIG_PARAMETERS", "'maintenance.auto=false'")
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
     monkeypatch.setenv("VIRTUAL_ENV", sys.prefix)
     # Loading every installed plugin would double the cost of each sample project's run.
@@ -54,9 +57,43 @@ def no_witnesses(monkeypatch):
     monkeypatch.setattr("tracegate_validation.witness.in_check.needs_search", lambda *_: False)
 
 
+@pytest.fixture(autouse=True)
+def type_checker_only_where_it_matters(request, monkeypatch):
+    """It costs an eighth of a small check. Commands, which run in a process of their own, always have it."""
+    if request.path.parent.name not in {"references", "check", "end_to_end"}:
+        monkeypatch.setattr("tracegate_validation.references.ReferenceSearch.is_needed", lambda _: False)
+
+
+@pytest.fixture(scope="session")
+def canaries():
+    return {}
+
+
+@pytest.fixture(autouse=True)
+def one_trial_of_each_sandbox(request, monkeypatch, canaries):
+    """Whether a level works here does not vary from check to check. The tests of that trial make their own."""
+    real = isolation._try_canary
+
+    def remembered(launcher, sandbox):
+        if (key := (launcher.python, sandbox.level)) not in canaries:
+            canaries[key] = real(launcher, sandbox)
+        return canaries[key]
+
+    if request.path.stem not in {"test_isolation", "test_macos", "test_faults", "test_interpreter", "test_doctor"}:
+        monkeypatch.setattr(isolation, "_try_canary", remembered)
+
+
+@pytest.fixture(scope="session")
+def originals(tmp_path_factory):
+    return tmp_path_factory.mktemp("originals")
+
+
 @pytest.fixture
-def project(tmp_path):
-    return Project(tmp_path / "post").commit(STARTER)
+def project(tmp_path, originals):
+    """A copy of one that is built at first use, when the test's environment is in place."""
+    if not (originals / "post").exists():
+        Project(originals / "post").commit(STARTER)
+    return Project(tmp_path / "post", copy_of=originals / "post")
 
 
 @pytest.fixture(scope="session")

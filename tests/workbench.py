@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -67,11 +68,14 @@ WEAK_TESTS = {
 class Project:
     """A repository whose tests run in this interpreter. `main` is the base; what is written after it, the change."""
 
-    def __init__(self, root: Path):
+    def __init__(self, root: Path, copy_of: Path | None = None):
         self.root = root
         self.python = Path(sys.executable)
-        root.mkdir(parents=True)
-        self.shell("git init -q -b main")
+        if copy_of:
+            shutil.copytree(copy_of, root, ignore=shutil.ignore_patterns("*.sample"))
+        else:
+            root.mkdir(parents=True)
+            self.shell("git init -q -b main")
 
     def write(self, *file_sets):
         """Text is dedented, bytes are written as they are, and None deletes the file."""

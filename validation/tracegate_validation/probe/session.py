@@ -1,5 +1,6 @@
 """Runs the probe's main process: it starts pytest, and turns into whichever job the gate asks of a fork."""
 
+import gc
 import io
 import socket
 import sys
@@ -181,7 +182,10 @@ def main() -> None:
     session = ProbeSession.current = ProbeSession(channel, servers)
     # Before the project's folder is on the path, where a `pytest.py` could stand in for the real one.
     sys.path.remove(sys.argv[1])
+    # The import makes many objects, and next to no garbage.
+    gc.disable()
     __import__("pytest")
+    gc.enable()
     plugin = f"{__package__}.plugin"
     __import__(plugin)
     if not getattr(sys.flags, "safe_path", False):
