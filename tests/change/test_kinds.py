@@ -158,6 +158,8 @@ def test_a_folder_named_for_testing_that_only_tests_use(path, others, expected):
         ("README.md", "ROOT / 'README.md'", "ROOT / 'shop'", "data"),
         ("pyproject.toml", "ROOT / 'pyproject.toml'", "open('pyproject.toml')", "data"),
         ("shop/static/logo.png", "", "open('static/logo.png')", "data"),
+        ("docs/images/speed.svg", "(ROOT / 'docs').glob('*.md')", "", "excluded"),
+        ("docs/images/speed.svg", "ROOT / 'docs/images/speed.svg'", "", "test"),
         ("shop/README.md", "", "", "data"),
         ("src/shop.egg-info/SOURCES.txt", "", "", "data"),
         ("rates.json", "open('rates.json')", "open('rates.json')", "product data"),

@@ -6,6 +6,9 @@ from tracegate_validation.source.changed_code import read_changed_code
 from tracegate_validation.source.comments import without_comments
 from tracegate_validation.undo.data_files import DataFile, data_files
 
+MARKUP = "htm jinja jinja2 j2 djhtml hbs mustache HTML"
+NO_MARKUP = "py sh yml yaml json toml ini cfg conf js csv tf env"
+
 
 @pytest.mark.parametrize(
     ("path", "old", "new", "is_unaltered"),
@@ -25,6 +28,21 @@ from tracegate_validation.undo.data_files import DataFile, data_files
         ("a.html", '<form method="post">', '<form method="get">', False),
         ("a.html", '<input name="to">', '<input name="from">', False),
         ("a.html", "<script>send(1)</script>", "<script>send(2)</script>", False),
+        *((f"a.{kind}", "Hi {{ a }}", "Hello {{ a }}", True) for kind in MARKUP.split()),
+        *((f"a.{kind}.j2", "a {{ a }}", "b {{ a }}", False) for kind in NO_MARKUP.split()),
+        ("templates/a.txt", "Hi {{ a }}", "Hello {{ a }}", True),
+        ("post/templates/a.md", "Hi {{ a }}", "Hello {{ a }}", True),
+        ("a.txt", "Hi {{ a }}", "Hello {{ a }}", False),
+        ("a.txt", "a\nb\n", "\ufeffa\r\nb\r\n", True),
+        ("a.toml", "a = 1", "\ufeffa = 1", True),
+        ("a.html", "{{ a }}", "{% comment %}{{ b }}\n{% endcomment %}{{ a }}", True),
+        ("a.html", "{% trans 'Hi' %} {{ _('Bye') }}", '{%- translate "Hello" -%} {{ _("Ciao") }}', True),
+        ("a.html", "{{ g('a b') }}", "{{ g('a  b') }}", False),
+        ("a.html", '<input class="a" name="to">', '<input class="b" name="to">', True),
+        *(("a.mako", form % "a", form % "b", False) for form in ("${%s}", "$%s", "%%(%s)s", "{%s}", "<%% %s %%>")),
+        ("a.mako", "  % if a:\n", "  % if b:\n", False),
+        *(("a.html", f"<p {name}='a'>", f"<p {name}='b'>", False) for name in ("action", "hx-get", "onclick")),
+        *(("a.html", f'<{tag} name="a">', f'<{tag} name="b">', False) for tag in ("select", "textarea")),
         ("a.sql.j2", "SELECT {{ a }} FROM b", "SELECT {{ a }} FROM c", False),
     ],
 )
@@ -39,6 +57,62 @@ def test_each_row_is_undone_alone_unless_that_breaks_the_file():
     assert rows(1, 4, ',\n"d": 5') in undone
     assert rows(3, 2, ',\n"d": 5') in undone
     assert rows(3, 4, "") in undone
+
+
+@pytest.mark.parametrize(
+    ("path", "old", "new", "whole", "pieces"),
+    [
+        ("a.csv", "a,1\nb,2\n", "a,1\nb,3\n", (2, "`b,2` becomes `b,3`"), []),
+        (
+            "a.csv",
+            "z\na,1\nb,2\nc,3\n",
+            "z\na,4\nc,5\nd,6\n",
+            (2, "`a,1` becomes `a,4`, with 3 more"),
+            [
+                (2, "z\na,1\nc,5\nd,6\n"),
+                (3, "z\na,4\nb,2\nc,5\nd,6\n"),
+                (3, "z\na,4\nc,3\nd,6\n"),
+                (4, "z\na,4\nc,5\n"),
+            ],
+        ),
+        ("a.csv", "a\nb\n", "a\n", (1, "`b` is removed"), []),
+        (
+            "a.yaml",
+            "# One\na: 1\n",
+            "# Two\na: 2\n",
+            (1, "`# One` becomes `# Two`, with 1 more"),
+            [(2, "# Two\na: 1\n")],
+        ),
+        (
+            "a.html",
+            "{{ a }}\n{{ b }}\n",
+            "{% if c %}\n{{ a }}\n{% endif %}\n{{ b.x }}\n",
+            (1, "`{% if c %}` is added, with 2 more"),
+            [(1, "{{ a }}\n{{ b.x }}\n"), (4, "{% if c %}\n{{ a }}\n{% endif %}\n{{ b }}\n")],
+        ),
+        ("a.bin", "\0a\nb\n", "\0c\nd\n", (1, "the file is edited"), []),
+        ("a.csv", "a\n" * 5001, "b\n", (1, "the file is edited"), []),
+        ("a.csv", "a\nb\n", None, (1, "the file is deleted"), []),
+    ],
+    ids=range(8),
+)
+def test_where_each_undo_of_a_file_is_and_what_it_gives(path, old, new, whole, pieces):
+    file = DataFile(path, old.encode(), new and new.encode())
+    undo = file.whole()
+    assert (undo.symbol, (undo.line, undo.description)) == (f"{path}::<file>", whole)
+    assert undo.files == {path: (file.new, file.old)}
+    assert [(each.line, each.files[path][1].decode()) for each in file.pieces()] == pieces
+    assert all(each.parts < undo.parts and each.id != undo.id for each in file.pieces())
+
+
+def test_only_the_products_old_files_are_undone(project):
+    undone = ["post/prompts/a.md", "post/rates.json", "post/templates/a.md"]
+    old = dict.fromkeys([*undone, "post/README.md", "post/link.json", "tests/a.json"], "[1]")
+    project.commit(old, {"post/m.py": "A = open('post/prompts/a.md'), open('post/README.md')"})
+    project.write(dict.fromkeys([*old, "post/new.json"], "[2]")).shell("ln -sf rates.json post/link.json")
+    assert [(file.path, file.old, file.new) for file in data_files(project.checkout())] == [
+        (path, b"[1]", b"[2]") for path in undone
+    ]
 
 
 @pytest.mark.parametrize(

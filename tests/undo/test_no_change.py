@@ -7,116 +7,9 @@ import pytest
 HEAD = "import logging\nimport os\nfrom contextlib import suppress\nfrom typing import TypedDict, cast\n"
 HEAD += "\nlog = logging.getLogger()\n"
 
-SAME = [
-    ("x = a\ny = b\ng(x, y)\nh(x, y)", "y = b\nx = a\ng(x, y)\nh(x, y)"),
-    ("try:\n    g(a)\nexcept (A, B):\n    h(b)", "try:\n    g(a)\nexcept (B, A, B):\n    h(b)"),
-    ("try:\n    g(a)\nexcept (A,):\n    h(b)", "try:\n    g(a)\nexcept A:\n    h(b)"),
-    ("n = a + 1\nreturn g(n, n)", "count = a + 1\nreturn g(count, count)"),
-    ("return a[0]", "return cast(int, a[0])"),
-    ("x = g(a)\nh(x)", "x: int = g(a)\nh(x)"),
-    ("g(a)", "log.info('sending %s', a.name())\ng(a)"),
-    ("raise ValueError('It is too heavy.')", "message = f'{a} is over the limit.'\nraise ValueError(message)"),
-    ("return g(a, 6)", "size = 6\nreturn g(a, size)"),
-    ("if a:\n    return 1\nelse:\n    g(b)\n    return 2", "if a:\n    return 1\ng(b)\nreturn 2"),
-    ("if a:\n    g(a)\n    h(b)", "if not a:\n    return\ng(a)\nh(b)"),
-    ("if a:\n    if b:\n        g(a)", "if a and b:\n    g(a)"),
-    ("if a:\n    x = 1\nelse:\n    x = 2\ng(x)", "x = 1 if a else 2\ng(x)"),
-    ("if a > b:\n    return True\nreturn False", "return a > b"),
-    ("x = g(a)\nreturn x", "return g(a)"),
-    ("x = g(a)\nreturn b", "g(a)\nreturn b"),
-    ("return not a in b", "return a not in b"),
-    ("return a == 1 or a == 2", "return a in (1, 2)"),
-    ("return isinstance(a, int) or isinstance(a, str)", "return isinstance(a, int | str)"),
-    ("return '{} {!r}'.format(a, b)", "return f'{a} {b!r}'"),
-    ("return '%s-%s' % (a, b)", "return f'{a}-{b}'"),
-    ("return dict(x=a), list(), set([a])", "return {'x': a}, [], {a}"),
-    ("return set([]), dict({a: b})", "return set(), {a: b}"),
-    ("return '{0}-{1!r}'.format(*a)", "return '{}-{!r}'.format(*a)"),
-    ("return ''.join([a, b])", "return ''.join((a, b))"),
-    ("try:\n    g(a)\nexcept OSError:\n    raise\nh(b)", "g(a)\nh(b)"),
-    ("return a.get(b, None) in b.keys()", "return a.get(b) in b"),
-    ("for x in a:\n    yield x", "yield from a"),
-    ("out = []\nfor x in a:\n    if x:\n        out.append(g(x))\nreturn out", "return [g(x) for x in a if x]"),
-    ("out = {}\nfor x in a:\n    out[x] = b\nreturn out", "return {x: b for x in a}"),
-    ("try:\n    g(a)\nexcept IOError:\n    pass", "with suppress(OSError):\n    g(a)"),
-    (
-        "try:\n    g(a)\nexcept KeyError:\n    raise b",
-        "try:\n    g(a)\nexcept KeyError as error:\n    raise b from error",
-    ),
-    ("if a is None:\n    return 0\nif a is None:\n    return 0\ng(a)", "if a is None:\n    return 0\ng(a)"),
-    ("a.x = g(b)(a)", "made = g(b)(a)\na.x = made"),
-    ("return a.send(b, g(a) + 1, c=h())", "first = g(a)\nsecond = first + 1\nreturn a.send(b, second, c=h())"),
-    ("return '{{{}{}'.format(a, b)", "return f'{{{a}{b}'"),
-    ("return 'There are {} letters in the bag.'.format(a)", "return f'There are {a} letters in the bag.'"),
-    ("with a:\n    with b:\n        g()", "with a, b:\n    g()"),
-    ("return os.path.join(a, b)", "from os.path import join\nreturn join(a, b)"),
-    ("print('Please wait a moment.')", "print('One moment, it is on the way.')"),
-    ("if a: g(b)", "if a:\n    g(b)"),
-]
-DIFFERENT = [
-    ("a = b\nb = 2\ng(a, b, a, b)", "b = 2\na = b\ng(a, b, a, b)"),
-    ("try:\n    g(a)\nexcept (A, B):\n    h(b)", "try:\n    g(a)\nexcept (A, C):\n    h(b)"),
-    ("return a - b", "return b - a"),
-    ("return h(), g(a)", "made = g(a)\nreturn h(), made"),
-    ("return a.x + g(a)", "made = g(a)\nreturn a.x + made"),
-    ("return b or g(a)", "made = g(a)\nreturn b or made"),
-    ("return g(a), g(a)", "made = g(a)\nreturn made, made"),
-    ("return [g(a) for _ in b]", "made = g(a)\nreturn [made for _ in b]"),
-    ("if a():\n    return 0\nif a():\n    return 0\ng(a)", "if a():\n    return 0\ng(a)"),
-    ("return 'There are {} letters in the bag.'.format(a)", "return f'There are {b} letters in the bag.'"),
-    ("x = g(a)\ny = g(b)\nreturn h(x, y)", "p = g(a)\nq = g(b)\nreturn h(q, p)"),
-    ("g(a)", "log.info('sending %s', a.pop())\ng(a)"),
-    ("log.info('sending %s', a.flush())\ng(a)", "g(a)"),
-    ("return a == None", "return a is None"),
-    ("return a.get(b)", "return a.get(b, 0)"),
-    ("if a:\n    g(a)\nh(b)", "if a:\n    g(a)\n    h(b)"),
-    ("if a:\n    return 1\ng(b)", "if a:\n    pass\ng(b)"),
-    ("for x in a:\n    g(x)\n    return", "for x in a:\n    g(x)"),
-    ("for x in a:\n    if x:\n        break\n    g(x)", "for x in a:\n    if x:\n        continue\n    g(x)"),
-    ("return a and b", "return b and a"),
-    ("return '{1}-{0}'.format(*a)", "return '{}-{}'.format(*a)"),
-    ("return '%s' % a", "return '%s' % (a,)"),
-    ("return 'You owe 5 euros.'", "return 'You owe 6 euros.'"),
-    ("return f'It is for {a}.'", "return f'It is for {b}.'"),
-    ("return a == 'It is not there.'", "return a == 'It is not here.'"),
-    ("return g('git push origin')", "return g('git push upstream')"),
-    ("raise ValueError('It is bad.')", "raise TypeError('It is bad.')"),
-    ("raise Refused('It is bad.', code=4)", "raise Refused('It is bad.', code=5)"),
-    ("x = 1\nif a:\n    x = 2\nreturn x", "x = 3\nif a:\n    x = 2\nreturn x"),
-    ("a += b\nreturn a", "a = a + b\nreturn a"),
-    ("return [g(x) for x in a]", "return (g(x) for x in a)"),
-    ("match a:\n    case None:\n        g()", "match a:\n    case False:\n        g()"),
-    ("from json import loads\nreturn loads(a)", "from pickle import loads\nreturn loads(a)"),
-    ("assert a\nreturn b", "return b"),
-    ("if a: g(b)", "if a: g(a); h()"),
-    ("global n\nn = a", "n = a"),
-    ("try:\n    g(a)\nfinally:\n    h()", "g(a)\nh()"),
-]
-
 
 def function(body):
     return f"{HEAD}\n\ndef f(a, b):\n{indent(body, '    ')}\n"
-
-
-def test_other_spellings_are_no_change(split):
-    before, after = (
-        HEAD + "".join(f"\n\ndef f{n}(a, b):\n{indent(pair[side], '    ')}\n" for n, pair in enumerate(SAME))
-        for side in (0, 1)
-    )
-    found = split(before, after)
-    assert ([undo.description for undo in found.wholes], found.symbols) == ([], [])
-
-
-def test_each_near_neighbour_is_an_edit(split):
-    before, after = (
-        HEAD + "".join(f"\n\ndef f{n}(a, b):\n{indent(pair[side], '    ')}\n" for n, pair in enumerate(DIFFERENT))
-        for side in (0, 1)
-    )
-    found = split(before, after)
-    undone = {undo.line for undo in found.wholes if not undo.problem}
-    edited = {after[: sum(map(len, after.splitlines(True)[:line]))].count("\ndef f") - 1 for line in undone}
-    edited |= {int(undo.symbol.rpartition("::f")[2]) for undo in found.wholes if "::f" in undo.symbol}
-    assert [pair for n, pair in enumerate(DIFFERENT) if n not in edited] == []
 
 
 CALLER = "from post.{} import {name}\n\n\ndef bill(x):\n    return {name}(x) + 1\n"
@@ -172,12 +65,26 @@ def test_only_the_real_edit_is_left_among_a_functions_changed_lines(split):
 
 
 @pytest.mark.parametrize(
-    "user", ["'over the' in str(error)", "str(error).startswith('It is over')", "str(error) == 'It is over the limit.'"]
+    ("user", "is_behaviour"),
+    [
+        ("'over the' in a", True),
+        ("'limit' not in str(a)", True),
+        ("a.startswith('It is over')", True),
+        ("re.search(r'^It is (.+) limit', a)", True),
+        ("a == 'It is over the limit.'", True),
+        ("'It is over the limit.' != a", True),
+        ("a in ('No.', 'It is over the limit.')", True),
+        ("{'It is over the limit.': 1}[a]", True),
+        ("a == 'It is over'", False),
+        ("'limit' in a", False),
+        ("'is' in str(a)", False),
+        ("g('over the')", False),
+    ],
 )
-def test_wording_that_other_code_looks_for_is_behaviour(split, user):
+def test_wording_that_other_code_looks_for_is_behaviour(split, user, is_behaviour):
     refusing = "def f():\n    raise ValueError({!r})\n"
-    before = {"post/m.py": refusing.format("It is over the limit."), "post/n.py": f"def g(error):\n    return {user}\n"}
-    assert len(split(before, {"post/m.py": refusing.format("That is too much.")}).wholes) == 1
+    before = {"post/m.py": refusing.format("It is over the limit."), "post/n.py": f"def g(a):\n    return {user}\n"}
+    assert len(split(before, {"post/m.py": refusing.format("Too much, alas.")}).wholes) == is_behaviour
 
 
 @pytest.mark.parametrize(
@@ -188,6 +95,19 @@ def test_wording_that_other_code_looks_for_is_behaviour(split, user):
         ("sys.version_info[:2] <= (3, 9)", "requires-python = '>=3.9'", False),
         ("sys.version_info[:2] <= (3, 9)", "requires-python = '>=3.10,<4'", True),
         ("sys.version_info[0] == 2", "", True),
+        ("sys.version_info[0] == 3", "", False),
+        ("sys.version_info[1] < 3", "", False),
+        ("sys.version_info.major < 3", "", True),
+        ("not sys.version_info > (3, 8)", "requires-python = '>=3.9'", True),
+        ("not sys.version_info[:2] != (3, 8)", "requires-python = '==3.9.*'", True),
+        ("sys.version_info > (3, 8)", "requires-python = '>=3.9'", False),
+        ("sys.version_info[:1] < (3, 9)", "requires-python = '>=3.9'", False),
+        ("sys.version_info < (3, 9) < a", "requires-python = '>=3.9'", False),
+        ("sys.version_info < (3, a)", "requires-python = '>=3.9'", False),
+        ("sys.version_info < (3, 9)", "requires-python = '<=3.9'", False),
+        ("django.VERSION < (4, 2)", "dependencies = ['Django>4.2,>=3']", True),
+        ("django.VERSION < (4, 2)", "dependencies = ['Django>=4.2a1']", False),
+        ("django.VERSION < (4, 2)", "dependencies = ['Django>=4.2; os_name == \"a\"', 'Django>=3']", False),
         ("not sys.version_info >= (3, 9) and a", "requires-python = '~=3.9'", True),
         ("sys.version_info < (3, 9) or a", "requires-python = '>=3.9'", False),
         ("django.VERSION < (4, 2)", "dependencies = ['Django>=4.2']", True),

@@ -9,6 +9,8 @@ from tracegate_validation.undo.refactoring import likeness
 HELPERS = (
     "\ndef _checked(n):\n    if n < 0:\n        raise ValueError(n)\n    return n\n\ndef _loose(n):\n    return n\n"
 )
+HELPERS += "\n@retry\ndef _wrapped(n):\n    if n < 0:\n        raise ValueError(n)\n    return n\n"
+HELPERS += "\ndef _each(a):\n    for x in a:\n        yield g(x)\n"
 GUARDED = "if a < 0:\n    raise ValueError(a)\nreturn g(a)"
 
 
@@ -39,6 +41,24 @@ ROWS = [
     (None, "x = a\ng(lambda: x)", "x = b\ng(lambda: x)"),
     ("pure parts differ", "n = 0\nfor x in a:\n    n += x.size\nreturn n", "return sum(x.size for x in a)"),
     ("pure parts differ", "if a > b:\n    return a\nreturn b", "return max(a, b)"),
+    ("pure parts differ", "return len(a) > 0 and b", "return bool(a) and b"),
+    (
+        "pure parts differ",
+        "for x in a:\n    if x.ok:\n        return True\nreturn False",
+        "return any(x.ok for x in a)",
+    ),
+    ("pure parts differ", "z = {}\nfor k, v in a.items():\n    z[k] = v\nb.z = z", "b.z = dict(a)"),
+    (None, "if a > b:\n    return a.x\nreturn b", "return max(a, b)"),
+    (None, "if a > 5:\n    return a\nreturn 5", "return max(a, 6)"),
+    (None, "if a > LIMIT:\n    return a\nreturn LIMIT", "return max(a, OTHER)"),
+    (None, "g(a if a > b else b, 1)", "g(1, max(a, b))"),
+    (None, "g(x=a if a > b else b)", "g(y=max(a, b))"),
+    (None, "a.x = a if a > b else b", "a.x\nreturn max(a, b)"),
+    (None, "b.append(a if a > b else b)", "return max(a, b)"),
+    (None, "yield a if a > b else b", "return max(a, b)"),
+    (None, "try:\n    g(a if a > b else b)\nexcept A:\n    h()", "try:\n    g(max(a, b))\nexcept B:\n    h()"),
+    (None, GUARDED, "return g(_wrapped(a))"),
+    (None, "for x in a:\n    yield g(x)", "yield _each(a)"),
     (None, GUARDED, "return g(_loose(a))"),
     (None, "x = g(a)\ny = h(b)\nreturn x, y", "y = h(b)\nx = g(a)\nreturn x, y"),
     (None, "g(a)\nb.add(a)", "b.add(a)\ng(a)"),
@@ -75,3 +95,15 @@ def test_an_extracted_coroutine_is_followed_where_it_is_awaited(split, body, ali
     before = "async def f(a):\n    await g(a)\n    await h(a)\n    return a\n"
     found = split(before, f"async def f(a):\n    await _send(a)\n    return a\n\n\nasync def _send(a):\n    {body}\n")
     assert [likeness(undo, found.edits) for undo in found.wholes] == [alike]
+
+
+@pytest.mark.parametrize(("name", "alike"), [("_send", "same"), ("send", None)])
+def test_a_private_function_with_another_signature_is_judged_through_its_callers(split, name, alike):
+    code = "def {0}({1}):\n    g(to)\n    h(text)\n\n\ndef f(a, b):\n    {0}({2})\n    k()\n"
+    found = split(code.format(name, "to, text", "a, b"), code.format(name, "text, to", "b, a"))
+    assert likeness(found.undos.together(found.wholes), found.edits) == alike
+
+
+def test_an_edit_outside_the_functions_is_no_rewrite(split):
+    found = split("g(h())\n", "x = h()\ng(x)\n")
+    assert [likeness(undo, found.edits) for undo in found.wholes] == [None]

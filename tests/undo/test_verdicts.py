@@ -88,3 +88,15 @@ def test_a_renamed_local_in_untested_code_passes(project):
     code = "def weight(parcels):\n    {0} = sum(parcels)\n    return {0} + {0}\n"
     report = project.commit({"post/m.py": code.format("w")}).write({"post/m.py": code.format("grams")}).check()
     assert (report.verdict, report.symbols, report.mutants) == ("PASS", (), ())
+
+
+def test_dropping_an_import_that_connects_receivers_does_not_pass_untested(project):
+    code = "def ready():\n{}    return 1\n"
+    test = "from post.m import ready\n\n\ndef test_ready():\n    assert ready() == 1\n"
+    signals = {"post/signals.py": "import post\npost.connected = True\n", "tests/test_m.py": test}
+    project.commit({"post/m.py": code.format("    import post.signals\n")}, signals)
+    report = project.write({"post/m.py": code.format("")}).check()
+    assert report.verdict != "PASS"
+    assert [(undo.description, undo.status) for undo in undos(report)] == [
+        ("`import post.signals` is removed", "survived")
+    ]

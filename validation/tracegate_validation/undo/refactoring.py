@@ -42,7 +42,7 @@ Likeness = Literal["same", "pure parts differ"]
 def likeness(undo: Undo, change: ChangeEdits) -> Likeness | None:
     """Return how alike the two versions act, with the helpers that came or went inlined. None is not enough."""
     asked = [edit for edit in undo.edits if edit.asks]
-    if undo.problem or not all(edit.functions for edit in asked):
+    if undo.problem or undo.restores_import or not all(edit.functions for edit in asked):
         return None
     names, reshaped = _compared_and_reshaped(asked)
     private = reshaped - change.helpers

@@ -107,7 +107,7 @@ def _defined(node: ast.stmt, name: str, owner: ast.AST) -> Defined:
 
 
 def _tokens(node: ast.AST) -> list[str]:
-    parts = [each for each in ast.walk(node) if isinstance(each, ast.stmt) and not is_prose(each)]
+    parts = [each for each in ast.walk(node) if isinstance(each, ast.stmt | ast.ExceptHandler) and not is_prose(each)]
     texts = (form(each) for each in sorted(parts, key=lambda each: (each.lineno, each.col_offset)))
     return [token for text in texts for token in re.findall(r"\w+", text) if token not in {"Name", "None"}]
 

@@ -10,6 +10,7 @@ from itertools import chain
 from tracegate_contracts.errors import UnmeasurableError
 from tracegate_contracts.model import short_id
 from tracegate_validation.source.definitions import definitions
+from tracegate_validation.source.modules import Import
 from tracegate_validation.source.namespace import Namespace
 from tracegate_validation.source.parsing import Source
 from tracegate_validation.undo.change_edits import ChangeEdits
@@ -37,6 +38,11 @@ class Undo:
     edits: tuple[Edit, ...] = ()
     # Why it cannot be tried.
     problem: str | None = None
+
+    @property
+    def restores_import(self) -> bool:
+        """Whether it puts back an import that matters by itself. Normal forms, which have none, cannot show that."""
+        return any(isinstance(node, Import) for edit in self.edits if edit.asks for node in edit.old)
 
 
 class CodeUndos:
@@ -88,7 +94,7 @@ class CodeUndos:
     def _could_matter(self, undo: Undo) -> bool:
         """Tell whether the undo alters the normal form of some function, or anything outside the functions."""
         asked = [edit for edit in undo.edits if edit.asks]
-        if undo.problem or not all(edit.in_body for edit in asked):
+        if undo.problem or undo.restores_import or not all(edit.in_body for edit in asked):
             return True
         homes = {edit.symbol: edit.source for edit in asked}
         return any(self._keys(undo.sources[new.path], name) != self._keys(new, name) for name, new in homes.items())
