@@ -16,19 +16,45 @@ log = logging.getLogger()
 RETRY = "def f(a): / >while a(): / >>time.sleep"
 FIELD = "class A(B): / >a: Mapped[str] ="
 ROUTE = "@app.get('/a', {}) / def f() -> Item: ..."
+SETTINGS = """timeout read_timeout timeout_ms timeout_seconds backoff backoff_factor jitter max_workers concurrency
+poll_interval ping_delay retry_delay check_interval bufsize buffer_size chunksize max_batch_size pool_size block_size
+buffering compresslevel pool_recycle max_overflow backlog indent flush daemon echo thread_name_prefix"""
+TAKE_A_SETTING = """wait settimeout listen ThreadPoolExecutor ProcessPoolExecutor Pool token_bytes token_hex
+token_urlsafe iter_content recv timeout Timeout"""
+OF_COLUMNS = "db_index lazy name back_populates related_query_name db_column max_length max_digits autoincrement"
+EMPTY = "[] () {} frozenset() dict() list() tuple()"
+TAKE_FLAGS = "add_argument mkdir touch unlink resolve sort splitlines to_bytes from_bytes"
+TAKE_DATA = "dict SimpleNamespace replace evolve partial render_page get_or_create update exclude"
+ACTIONS = """next read recv save send delete remove write commit flush close clear run start stop sync execute process
+update create charge pay apply refresh reset purge clean fetch load submit cancel acquire release"""
+ANSWERS = [
+    "return a or 'It is late'",
+    "yield a + 'It is late'",
+    "g(a == 'It is late')",
+    "g(a['It is late'])",
+    *(f"return a.{name}('It is late')" for name in ("startswith", "endswith", "find", "index", "replace", "get")),
+]
+LIFETIMES = "exp token_expiry expires expires_in max_age LIFETIME timeout interval_seconds"
 CLASSES = {
     "letter case": [
         ("x = a.headers['ETag']", "`'ETag'` becomes `'etag'`"),
+        *((f"x = {name}(a, key=lambda b: b.upper())", "`upper` becomes `lower`") for name in ("sorted", "min", "max")),
         ("a.sort(key=lambda b: b.lower())", "`lower` becomes `upper`"),
     ],
     "name": [
         ("class A(Enum): / >RED = 'red'", "`'red'` becomes `None`"),
         ("x = [path('star/', a, name='b')]", "`'star/'` becomes `'XXstar/XX'`"),
+        ("class A(TextChoices): / >RED = 'red'", "`'red'` becomes `None`"),
+        *(
+            (f"def f(a): / >Row = {maker}('Row', a) / >return Row", "`'Row'` becomes `'XXRowXX'`")
+            for maker in ("namedtuple", "NamedTuple", "Enum", "make_dataclass")
+        ),
         ("DEBUG = a.get('DEBUG')", "`'DEBUG'` becomes `'XXDEBUGXX'`"),
         ("def f(a): / >Meta = type('Meta', a, {}) / >return Meta", "`'Meta'` becomes `'XXMetaXX'`"),
     ],
     "pause": [
         (f"{RETRY}(0.5)", "`0.5` becomes `1.5`"),
+        *((f"import {name} / {name}.sleep(7)", "`7` becomes `8`") for name in ("asyncio", "anyio", "trio", "gevent")),
         (f"{RETRY}(0.5)", "`time.sleep(0.5)` is dropped"),
         (f"PAUSE = 2 / {RETRY}(PAUSE * a.tries)", "`2` becomes `3`"),
     ],
@@ -38,6 +64,24 @@ CLASSES = {
         ("class A: / >b: int = field(repr=False)", "`field(repr=False)` becomes `None`"),
         ("x = zip(a, b, strict=True)", "`True` becomes `False`"),
         ("x = a.select_related('owner')", "`'owner'` becomes `None`"),
+        *((f"find(a, {name}=7)", "`7` becomes `8`") for name in SETTINGS.split()),
+        *((f"a.{name}(7)", "`7` becomes `8`") for name in TAKE_A_SETTING.split()),
+        *((f"{FIELD} Column({name}=7)", "`7` becomes `8`") for name in OF_COLUMNS.split()),
+        *((f"{FIELD} Column({kind}(7))", "`7` becomes `8`") for kind in ("Unicode", "Text", "VARCHAR", "BigInteger")),
+        *((f"{FIELD} {maker}(name='b')", "`'b'` becomes `'XXbXX'`") for maker in ("relationship", "UniqueConstraint")),
+        *((f"{name} = 120", "`120` becomes `121`") for name in LIFETIMES.split()),
+        *((f"a.{name}('b')", "`'b'` becomes `'XXbXX'`") for name in ("defer", "prefetch_related", "joinedload")),
+        *((f"{FIELD} {maker}(repr=False)", "`False` becomes `True`") for maker in ("ib", "Field")),
+        ("a.wait_for(b, 7)", "`7` becomes `8`"),
+        ("x = iter(lambda: a.fetchmany(512), [])", "`512` becomes `513`"),
+        ("find(a, timeout=(7, 9))", "`7` becomes `8`"),
+        ("def g(n): / >find(timeout=n) / g(7)", "`7` becomes `8`"),
+        ("tempfile.mkstemp(suffix='.a')", "`'.a'` becomes `'XX.aXX'`"),
+        ("x = sa.Index('b', a)", "`'b'` becomes `'XXbXX'`"),
+        ("x = models.ForeignKey(a, related_name='b')", "`'b'` becomes `'XXbXX'`"),
+        (f"{FIELD} Column(default=1, server_default=sa.text('7'))", "`server_default=sa.text('7')` is dropped"),
+        ("class Meta: / >db_table = 'b'", "`'b'` becomes `'XXbXX'`"),
+        ("CACHE_MAXSIZE = 61", "`61` becomes `62`"),
         ("_MAX_CACHE = 500", "`500` becomes `501`"),
         ("TOKEN_TTL = 3600", "`3600` becomes `3601`"),
         ("subprocess.run(a, timeout=60)", "`timeout=60` is dropped"),
@@ -59,6 +103,9 @@ CLASSES = {
         ("a.setdefault('k', False)", "`False` is dropped"),
         ("class A: / >levels: Levels = ()", "`()` becomes `None`"),
         ("x = find(a, seen=set())", "`seen=set()` is dropped"),
+        *((f"x = find(a, {empty})", f"`{empty}` is dropped") for empty in EMPTY.split()),
+        ("if getenv('k', ''): ...", "`''` is dropped"),
+        ("x = io.BytesIO(b'', a)", "`b''` is dropped"),
         ("x = find(a, 0)", "`0` becomes `None`"),
     ],
     "placeholder": [
@@ -68,10 +115,15 @@ CLASSES = {
         ("x, y = a, ''", "`''` becomes `'XXXX'`"),
     ],
     "instant": [
+        *((f"x = a > time.{clock}() + b", "`>` becomes `>=`") for clock in ("monotonic", "perf_counter", "time_ns")),
+        ("x = a >= b - datetime.utcnow()", "`>=` becomes `>`"),
+        ("from django.utils import timezone / x = a < timezone.now()", "`<` becomes `<=`"),
         ("x = a.until <= time.time()", "`<=` becomes `<`"),
         ("x = datetime.now() - a.since < b", "`<` becomes `<=`"),
     ],
     "dropped flag": [
+        *((f"a.{name}(b, c=True)", "`c=True` is dropped") for name in TAKE_FLAGS.split()),
+        ("@find(b, c=True) / def f(): ...", "`c=True` is dropped"),
         ("requests.post(a, verify=True)", "`verify=True` is dropped"),
         (f"{FIELD} db.Column(a, nullable=False)", "`nullable=False` is dropped"),
     ],
@@ -79,6 +131,12 @@ CLASSES = {
         ("json.dumps(a, default=str, separators=None)", "`separators=None` is dropped"),
         (ROUTE.format("response_model=Item"), "`response_model=Item` is dropped"),
         (ROUTE.format("status_code=200"), "`200` becomes `None`"),
+        *(
+            (f"find(a, {usual})", f"`{usual}` is dropped")
+            for usual in ("status=200", "methods=['GET']", "type=str", "action='store'", "delimiter=','")
+        ),
+        ("a.add_argument(b, default=None)", "`default=None` is dropped"),
+        (f"{FIELD} Column(b, default='')", "`default=''` is dropped"),
         ("a.open('w', newline='')", "`newline=''` is dropped"),
     ],
     "unused argument": [
@@ -92,12 +150,44 @@ CLASSES = {
             "`super().__init__(repr(a))` is dropped",
         ),
         ("old = deprecated(new, since='3.0')", "`since='3.0'` is dropped"),
+        *((f"old = {name}(new, 'b')", "`'b'` becomes `'XXbXX'`") for name in ("_deprecate", "deprecation_shim")),
+        *((f"{name}('git push')", "the text `git push` is replaced by other words") for name in ("echo", "secho")),
+        *(
+            (f"{FIELD} find({name}='b')", "`'b'` becomes `'XXbXX'`")
+            for name in ("description", "placeholder", "detail")
+        ),
+        (f"{FIELD} find(error_messages={{'b': c}})", "`'b'` becomes `'XXbXX'`"),
+        ("a.b = 'It is late'", "the text `It is late` is replaced by other words"),
         ("print(f'Saved {a} of the files')", "the text `Saved {a} of the files` is replaced by other words"),
         (ROUTE.format("label='Items'"), "`label='Items'` is dropped"),
         (ROUTE.format("responses={404: 'Gone'}"), "`404` becomes `405`"),
     ],
     "logging": [("def f(a): / >log.debug('%s', a.total()) / >a.b = 1", "`log.debug('%s', a.total())` is dropped")],
     None: [
+        *((f"x = a.{name}(b, [])", "`[]` is dropped") for name in ("next", "anext", "max", "min", "sum", "reduce")),
+        *((f"x = a.{name}(b, c=[])", "`c=[]` is dropped") for name in TAKE_DATA.split()),
+        *((f"log.debug('%s', a.{name}())", f"`a.{name}()` becomes `None`") for name in ACTIONS.split()),
+        *((f"def f(a): / >{use}", "the text `It is late` is replaced by other words") for use in ANSWERS),
+        ("x = find(a, set(b))", "`set(b)` is dropped"),
+        ("x = find(a, make())", "`make()` is dropped"),
+        ("x = find(a, 1)", "`1` becomes `None`"),
+        ("time.sleep(7)", "`time.sleep(7)` is dropped"),
+        ("TOKEN_TTL = 61", "`61` becomes `62`"),
+        ("MAX_CACHE = 59", "`59` becomes `60`"),
+        ("def f(): / >ttl = 120 / >return ttl", "`120` becomes `121`"),
+        ("x = a.read(4096)", "`4096` becomes `4097`"),
+        ("x = dict(timeout=7)", "`7` becomes `8`"),
+        ("def g(timeout): / >return timeout / x = g(timeout=7)", "`7` becomes `8`"),
+        ("x = String(7)", "`7` becomes `8`"),
+        ("x = Column(name='b')", "`'b'` becomes `'XXbXX'`"),
+        (f"{FIELD} Column(b, server_default='7')", "`server_default='7'` is dropped"),
+        ("x = [path('star/', a)]", "`'star/'` becomes `'XXstar/XX'`"),
+        ("x = a.filter(b, status=200)", "`status=200` is dropped"),
+        (ROUTE.format("responses={4: 'Gone'}"), "`4` becomes `5`"),
+        (ROUTE.format("responses={404: 7}"), "`404` becomes `405`"),
+        ("x = find(label='b')", "`'b'` becomes `'XXbXX'`"),
+        ("def g(a, b): / >return a / x = g(c, d.pop())", "`d.pop()` becomes `None`"),
+        ("@wrap / def g(a, b): / >return a / x = g(c, d)", "`d` becomes `None`"),
         ("class A: / >def g(self, b): / >>return 1 / >def f(self): / >>self.g(d)", "`d` becomes `None`"),
         (
             "class E(B): / >def __init__(self, a): / >>super().__init__(repr(a)) / >>self.a = a",

@@ -29,6 +29,14 @@ def parsed(program):
             [2, 3, 4],
         ),
         (f"{GUARD} / >import uvicorn / >uvicorn.run(app, port=80)", "entry point", [2, 3, 4]),
+        ("if '__main__' == __name__: / >exit(app.cli(*a, a[0], g(), prog='a', prog_name='b'))", "entry point", [2, 3]),
+        *((f"import {name} / {GUARD} / >{name}.run(go)", "entry point", [3, 4]) for name in ("anyio", "trio")),
+        (f"{GUARD} / >app.main()", "entry point", [2, 3]),
+        (f"{GUARD} / >app.main(80)", None, []),
+        (f"{GUARD} / >print(a)", None, []),
+        (f"{GUARD} / >sys.exit(1)", None, []),
+        (f"{GUARD} / >main() / else: / >wipe()", None, []),
+        (f"def f(): / >{GUARD} / >>main()", None, []),
         (f"{GUARD} / >main(dry_run=False)", None, []),
         (f"{GUARD} / >main(int(sys.argv[1]) * 2)", None, []),
         (f"{GUARD} / >shutil.rmtree(data)", None, []),
@@ -48,12 +56,44 @@ def parsed(program):
         ("def f(a): / >for b in a: / >>return b / >raise ValueError('not found')", None, []),
         ("def f(a): / >if a == 1: / >>return 5 / >raise ValueError", None, []),
         ("def f(a): / >if a: / >>raise AssertionError / >return 1", None, []),
+        *((f"{CHOICE} / >raise {error}", "defensive raise", [7]) for error in ("RuntimeError", "NotImplementedError")),
+        *(
+            (f"def f(a): / >a() / >{last}", "defensive raise", [4])
+            for last in (
+                *("assert False", "assert 0", "raise AssertionError", "assert_never(a)", "raise E('Impossible')"),
+                *("raise E('should never happen')", "raise E('cannot get here')", 'raise E("can\'t be reached")'),
+            )
+        ),
+        ("def f(a): / >'Doc.' / >text = 'a b' / >raise AssertionError(text)", None, []),
+        ("def f(a): / >a() / >assert a", None, []),
+        ("def f(a): / >a() / >check(a)", None, []),
+        (f"{CHOICE.replace('a == 2', 'isinstance(a, B)')} / >raise TypeError", "defensive raise", [7]),
+        (f"{CHOICE.replace('a == 2', 'a in (2, 3)')} / >raise TypeError", "defensive raise", [7]),
+        (f"{CHOICE.replace('a == 2', 'a in b')} / >raise TypeError", None, []),
+        (f"{CHOICE.replace('a == 2', 'b == 2')} / >raise TypeError", None, []),
+        (f"{CHOICE.replace('if a == 2', 'elif a == 2')} / >raise TypeError", "defensive raise", [7]),
+        (f"{CHOICE.replace('return 6', 'b()')} / >raise TypeError", None, []),
+        ("def f(a): / >match a: / >>case 1: return 1 / >>case 2: return 2 / >raise TypeError", "defensive raise", [6]),
+        ("match a: / >case 1: b() / >case 2 if c: c() / >case _: / >>raise ValueError", None, []),
         (f"{CHOICE} / >raise PermissionError", None, []),
         (f"{CHOICE.replace('a == 2', 'a > 2')} / >raise ValueError", None, []),
         ("try: / >import a / except ImportError: / >a = None", "import fallback", [2, 3, 4, 5]),
         ("def f(): / >if os.name == 'nt': / >>raise OSError(2)", "unsupported platform", [4]),
         ("def f(a): / >if os.name == 'nt' or a: / >>raise OSError(2)", None, []),
         ("if sys.version_info >= (3, 11): / >import a / else: / >import b as a", "import fallback", [2, 3, 5]),
+        (
+            "try: / >import a / except (ImportError, ModuleNotFoundError): / >a = b.c / >raise / else: / >HAS = True",
+            "import fallback",
+            [2, 3, 4, 5, 6, 8],
+        ),
+        ("try: / >import a / except ImportError: / >a = 7", None, []),
+        ("try: / >import a / except ImportError: / >b.a = None", None, []),
+        ("try: / >import a / except ImportError: / >b += c", None, []),
+        ("try: / >import a / except ImportError: / >pass / finally: / >wipe()", None, []),
+        ("try: / >a = b / except ImportError: / >a = None", None, []),
+        ("try: / >v = version() / except NotFound: / >__version__ = '0'", "import fallback", [4, 5]),
+        ("if os.name == 'nt': / >a() / else: / >raise OSError", "unsupported platform", [5]),
+        ("if os.name == 'nt': / >a() / >raise OSError", None, []),
         ("try: / >import a / except Exception: / >a = None", None, []),
         ("try: / >import a / >a.start() / except ImportError: / >pass", None, []),
         ("def f(a): / >if a > 1: / >>n = len(a) / >>log.info('%d', n) / >return a", "logging", [3, 4, 5]),
@@ -87,6 +127,14 @@ def test_a_main_module_that_only_starts_the_program_is_boilerplate(parsed):
         ("hasattr(os, 'fork')", "body else"),
         ("IS_WINDOWS", "body else"),
         ("True", ""),
+        ("os.name not in ['nt']", "else"),
+        ("platform.system() == 'Windows'", "body"),
+        (f"sys.platform.startswith({sys.platform[:3]!r})", "else"),
+        ("os.name == 'nt' or sys.platform == 'win32'", "body"),
+        ("os.name != 'nt' and sys.platform != 'win32'", "else"),
+        ("sys.implementation.name.lower() == 'pypy'", "body else"),
+        ("hasattr(sys, 'frozen')", ""),
+        ("hasattr(a, 'fork')", ""),
     ],
 )
 def test_blocks_for_other_platforms(parsed, test, ruled_out):
@@ -103,6 +151,7 @@ def test_an_operand_for_another_platform_is_marked(mutants):
     assert {each.replacement for each in found if each.other_platform and not each.suppressed} == {"2", ">=", "6"}
 
 
+FLAGS = "WIN _ON_WIN32 MACOS OSX DARWIN LINUX POSIX CYGWIN PYPY PY2 PY_311_PLUS PYDANTIC_V2 SQLALCHEMY2 NUMPY2 PANDAS_2"
 TRIES = "try: / >import yaml / except {}: / >{} / "
 
 
@@ -117,6 +166,12 @@ TRIES = "try: / >import yaml / except {}: / >{} / "
         (TRIES.format("ImportError", "yaml = None"), "yaml.load(a)", False),
         (TRIES.format("OSError", "HAS = False"), "HAS", False),
         (TRIES.format("ImportError", "HAS = False") + "def f(): / >global HAS / >HAS = True / ", "HAS", False),
+        *((f"from .compat import {flag} / ", flag, True) for flag in FLAGS.split()),
+        *(
+            ("import numpy / ", f"numpy.{name} > (2,)", True)
+            for name in ("__version__", "version_info", "version.VERSION")
+        ),
+        ("from .compat import WINNER / ", "WINNER", False),
         ("from . import settings / ", "settings.VERSION > 2", False),
         ("import django / ", "django.VERSION > a", False),
     ],

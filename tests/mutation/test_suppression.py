@@ -14,6 +14,8 @@ def notes(mutants, program):
     return lambda row: [(each.description, each.suppressed) for each in mutants(PRELUDE + program(row), PRELUDE)]
 
 
+ABOUT = "slots doc author authors email license copyright credits maintainer status url uri title summary description "
+ABOUT += "docformat date version_info"
 NOTHING_TO_KILL = {
     "logging": [
         "def f(a): / >log.debug('%s of %d', a.name.upper(), len(a) + 1)",
@@ -37,9 +39,20 @@ NOTHING_TO_KILL = {
         "if TYPE_CHECKING: / >Size = 4",
         "@overload / def f(a=1): / >return 2",
         "class A(t.Generic['T'], total=False): ...",
+        *(f"T = t.{maker}('T', 1)" for maker in ("ParamSpec", "TypeVarTuple", "TypeAliasType", "TypedDict")),
+        *(f"t.{check}(1)" for check in ("assert_never", "reveal_type")),
+        *(f"Rate = {kind}['A']" for kind in ("list", "set", "tuple", "type", "Bag")),
+        *(f"Rate = {kind} | None" for kind in ("int", "float", "str", "bytes", "bool")),
+        *(f"{name} = t.Union[int, 'A']" for name in ("T", "_Rate", "JSON")),
+        "import typing_extensions / T = typing_extensions.TypeVar('T')",
+        "import collections.abc / Rate = collections.abc.Callable[[], 'A']",
+        "TYPE_CHECKING = False / if TYPE_CHECKING: / >Size = 4",
+        "@overload / async def f(a=1): / >return 2",
     ],
     "metadata": [
         "__lazy_modules__ = {'typing'}",
+        *(f"__{name}__ = 'a'" for name in ABOUT.split()),
+        *(f"{name} = 'v1.2'" for name in ("version", "_version_info", "VERSION_TUPLE", "version_string")),
         "__all__ = ['a'] / __all__ += ['b'] / __all__.append('c')",
         "__version__ = '1.2' / VERSION = (1, 2, 3)",
     ],
@@ -48,9 +61,14 @@ NOTHING_TO_KILL = {
         "def f(): / >return None",
         "def f(): / >raise NotImplementedError",
         "def f(): / >return / >yield",
+        "def f(): / >global A / >a: int / >pass",
     ],
     "error wording": ["class Late(ValueError): / >def __init__(self, n): / >>super().__init__(f'{n + 1} days late')"],
-    "platform check": ["if sys.version_info >= (3, 12): ..."],
+    "platform check": [
+        "if sys.version_info >= (3, 12): ...",
+        "if sys.platform.startswith('win'): ...",
+        "if sys.version_info > (3,) and sys.hexversion < 4: ...",
+    ],
 }
 
 
@@ -59,6 +77,27 @@ def test_some_code_needs_no_test_at_all(notes, rule, row):
     assert {note for _, note in notes(row)} == {rule}
 
 
+DEFAULTS = [
+    (f"{call}{argument})", argument)
+    for call, arguments in {
+        "open(a, ": ("'r'", "'rt'", "mode='r'", "mode='rt'", "errors='strict'"),
+        "int(a, ": ("10", "base=10"),
+        "sum(a, ": ("0", "start=0"),
+        "enumerate(a, ": ("0", "start=0"),
+        "print(a, ": ("sep=' '", r"end='\n'"),
+        "range(a, b, ": ("1",),
+        "a.open(b, ": ("mode='r'",),
+        "a.setdefault(b, ": ("None",),
+        "a.seek(b, ": ("0",),
+        "warnings.warn(a, ": ("UserWarning",),
+        "re.compile(a, ": ("re.U",),
+        **{f"a.{name}(b, ": ("' '",) for name in ("ljust", "rjust", "center")},
+        **{f"a.{name}(b, ": ("'strict'", "errors='strict'") for name in ("encode", "decode")},
+        **{f"a.{name}(errors=b, ": ("encoding='UTF-8'", "encoding='utf_8'") for name in ("encode", "decode")},
+        **{f"a.{name}(b, ": ("'big'", "byteorder='big'") for name in ("to_bytes", "from_bytes")},
+    }.items()
+    for argument in arguments
+]
 SUPPRESSED = [
     ("def f(msg='too late'): / >raise Late(msg)", "the text `too late` is replaced by other words", "error wording"),
     ("try: ... / except E as e: / >e.add_note('a b')", "`e.add_note('a b')` is dropped", "error wording"),
@@ -97,6 +136,50 @@ SUPPRESSED = [
     ("def f(a): / >n = 0 / >if a: / >>n += a / >return n", "`+=` becomes `=`", "same result"),
     ("x = a.split(',', 1)[0]", "`1` becomes `2`", "same result"),
     ("x = a in ',;'", "`',;'` becomes `'XX,;XX'`", "same result"),
+    *((f"x = {call}", f"`{argument}` is dropped", "default argument") for call, argument in DEFAULTS),
+    *((f"x = a.{name}('-')", "`'-'` becomes `'XX-XX'`", "same result") for name in ("lstrip", "rstrip")),
+    *((f"x = a.find(b) {test}", "`find` becomes `rfind`", "same result") for test in ("== -1", "> -1", "< 0", ">= 0")),
+    *(
+        (f"import io, os / x = {call}(encoding='utf8')", "`'utf8'` becomes `None`", "default argument")
+        for call in ("a.open", "a.read_text", "a.write_text", "io.TextIOWrapper", "os.fdopen")
+    ),
+    *(
+        (
+            f"import attr, attrs, dataclasses / a = {maker}(default=None)",
+            f"`{maker}(default=None)` becomes `None`",
+            "same result",
+        )
+        for maker in ("dataclasses.field", "attrs.field", "attr.ib")
+    ),
+    ("x = a.rsplit(',', maxsplit=2)[-1]", "`maxsplit=2` is dropped", "same result"),
+    ("x = frozenset(',;')", "`',;'` becomes `'XX,;XX'`", "same result"),
+    ("x = a not in ',;'", "`',;'` becomes `'XX,;XX'`", "same result"),
+    ("import itertools / x = itertools.filterfalse(bool, a)", "`bool` becomes `None`", "same result"),
+    ("x = getenv('K', default='no').upper().casefold() != 'yes'", "`'no'` becomes `'NO'`", "same result"),
+    ("x = a.get('K', 'No') not in {'yes'}", "`'No'` becomes `'no'`", "same result"),
+    ("x = b if a <= b else a", "`<=` becomes `<`", "same result"),
+    ("if a >= b: / >x = a / else: / >x = b", "`>=` becomes `>`", "same result"),
+    ("def f(a): / >if a < 0: / >>return 0 / >else: / >>return a", "`<` becomes `<=`", "same result"),
+    ("def f(a): / >while a: / >>break / >return None", "`break` becomes `return`", "same result"),
+    ("def f(a): / >try: g() / >except E: / >>for x in a: break", "`break` becomes `return`", "same result"),
+    ("def f(a): / >n: str = '' / >n += a / >return n", "`+=` becomes `=`", "same result"),
+    ("def f(a): / >n = 0 / >n |= a / >return n", "`|=` becomes `=`", "same result"),
+    ("match a: / >case 1: b() / >case _: t.assert_never(a)", "`case _` is dropped", "same result"),
+    (
+        "class A(t.Generic[T]): / >def __init__(self): / >>super().__init__()",
+        "`super().__init__()` is dropped",
+        "same result",
+    ),
+    ("def __exit__(self): / >return False", "the body is emptied", "trivial body"),
+    ("async def __aexit__(self): / >return False", "the body is emptied", "trivial body"),
+    ("def f(): / >yield from ()", "the body is emptied", "trivial body"),
+    ("import collections / A = collections.namedtuple('A', b)", "`'A'` becomes `'a'`", "typing"),
+    ("A = t.NamedTuple('A', b)", "`'A'` becomes `'a'`", "typing"),
+    ("Rate = Bag / x = cast(Rate, a)", "`Bag` becomes `None`", "typing"),
+    ("def f() -> t.Literal[1]: ...", "`1` becomes `2`", "annotation"),
+    ("def f(g): / >g.__doc__ = 'a' / >return g", "`'a'` becomes `'A'`", "metadata"),
+    ("if __name__ == 'a': g()", "`'a'` becomes `'A'`", "platform check"),
+    ("x = a if sys.version_info[0] else b", "the condition `sys.version_info[0]` is always true", "platform check"),
     ("x = a.most_common(1)[0]", "`1` becomes `2`", "same result"),
     ("x = filter(bool, a)", "`bool` becomes `None`", "same result"),
     ("import warnings / warnings.warn(a, UserWarning)", "`UserWarning` becomes `None`", "same result"),
@@ -227,6 +310,44 @@ REAL_GAPS = [
     ("def f(a): / >n = 0 / >for x in a: / >>n += x / >return n", "`+=` becomes `=`"),
     ("x = getattr(a, b, None)", "`None` is dropped"),
     ("x = range(0, n, 2)", "`0` is dropped"),
+    ("x = 2 * 3", "`*` becomes `/`"),
+    ("while 0: ...", "`0` becomes `1`"),
+    ("x = range(1, n)", "`1` is dropped"),
+    ("x = range(a, n, 2)", "`2` is dropped"),
+    ("x = open(a, 'r', 1)", "`'r'` is dropped"),
+    ("x = g(a, encoding='utf-8')", "`'utf-8'` becomes `None`"),
+    ("def g(a, b='x'): / >return b / x = g(k, b='y')", "`b='y'` is dropped"),
+    ("x = a.strip('a')", "`'a'` becomes `'A'`"),
+    ("x = a.rsplit(',', 1)[0]", "`1` becomes `2`"),
+    ("x = a.split(',', 0)[0]", "`0` becomes `1`"),
+    ("x = a.split(',', 1)[0]", "`1` becomes `None`"),
+    ("x = map(bool, a)", "`bool` becomes `None`"),
+    ("x = a.pop('K', 'no') == 'yes'", "`'no'` becomes `'XXnoXX'`"),
+    ("x = a if a > b > c else b", "`>` becomes `>=`"),
+    ("x = a if a == b else b", "`==` becomes `!=`"),
+    ("x = -a if a < b else b", "`<` becomes `<=`"),
+    ("if a > b: / >x = a / else: / >y = b", "`>` becomes `>=`"),
+    ("def f(a): / >for b in a: / >>for x in b: break", "`break` becomes `return`"),
+    ("def f(a): / >try: / >>for x in a: break / >except E: g() / >else: h()", "`break` becomes `return`"),
+    ("def f(a): / >n = 1 / >n += a / >return n", "`+=` becomes `=`"),
+    ("def f(a): / >n = 0 / >n -= a / >return n", "`-=` becomes `=`"),
+    ("def f(a): / >n = 0 / >if a: n = 2 / >n += a / >return n", "`+=` becomes `=`"),
+    ("match a: / >case 1: pass / >case _: b()", "`case 1` is dropped"),
+    ("class A(B): / >def __init__(self): / >>super().__init__() / >>g()", "`super().__init__()` is dropped"),
+    ("def __exit__(self): / >return True", "the body is emptied"),
+    ("def f(): / >yield", "the body is emptied"),
+    ("def f(): / >g() / >raise NotImplementedError", "the body is emptied"),
+    ("if TYPE_CHECKING: ... / else: / >x = 1", "`1` becomes `2`"),
+    ("class A(B, frozen=True): ...", "`True` becomes `False`"),
+    ("A = t.NamedTuple(b, 'A')", "`'A'` becomes `'a'`"),
+    ("Rate = Bag", "`Bag` becomes `None`"),
+    ("RATES = dict['a']", "`'a'` becomes `'A'`"),
+    ("VERSION = (1, 3)", "`1` becomes `2`"),
+    ("VERSION = '1'", "`'1'` becomes `'XX1XX'`"),
+    ("def f(): / >version = '1.2' / >return version", "`'1.2'` becomes `'XX1.2XX'`"),
+    ("if sys.platform == 'a': g()", "`==` becomes `!=`"),
+    ("if sys.platform in 'a': g()", "`in` becomes `not in`"),
+    ("x = sys.version_info[0] + 3", "`3` becomes `4`"),
     ("x = a.most_common(2)", "`2` becomes `3`"),
     ("x = filter(bool, a)", "`bool` is dropped"),
     ("x = a.split(',', 1)[1]", "`1` becomes `2`"),

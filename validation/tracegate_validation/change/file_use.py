@@ -226,11 +226,15 @@ class FileUse:
         role, folder = data_role(path), self._support(path)
         if role == "tooling" or (role == "prose" and not folder) or "/templates/" in f"/{path}":
             return False
-        # Tests that go through the manual check its text, and expect nothing of its pictures.
-        is_illustration = role == "media" and self._inner(path).startswith("docs/")
-        is_read = path.endswith(".feature") or self._is_named_by(self._tests, path, by_folder=not is_illustration)
+        is_read = path.endswith(".feature") or self._is_named_by(
+            self._tests, path, by_folder=not self._is_illustration(path)
+        )
         is_support = folder is not None and folder in self._support_folders
         return (is_read or is_support) and not self._is_named_by(self._product, path)
+
+    def _is_illustration(self, path: str) -> bool:
+        """Tests that go through the manual check its text, and expect nothing of its pictures."""
+        return data_role(path) == "media" and self._inner(path).startswith("docs/")
 
     def _is_named_by(self, readers: Iterable[str], path: str, by_folder: bool = True) -> bool:
         names = [name.encode(errors="surrogateescape") for name in self._inner(path).split("/")]

@@ -23,7 +23,7 @@ RUNNERS = frozenset({"sys.exit", "exit", "SystemExit", "asyncio.run", "anyio.run
 STARTING_METHODS = frozenset({"main", "cli", "run"})
 PLAIN_ARGUMENT = (ast.Name, ast.Attribute, ast.Subscript, ast.Starred)
 UNKNOWN_KIND_ERRORS = frozenset({"ValueError", "TypeError", "RuntimeError", "NotImplementedError"})
-CANNOT_HAPPEN = re.compile(r"unreachable|impossible|(should|can) ?(not|never|n't) (happen|get here|be reached)", re.I)
+CANNOT_HAPPEN = re.compile(r"unreachable|impossible|(should|can) ?(not|never|n?'t) (happen|get here|be reached)", re.I)
 
 
 @lru_cache(maxsize=16)

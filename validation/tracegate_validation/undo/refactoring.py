@@ -42,7 +42,7 @@ Likeness = Literal["same", "pure parts differ"]
 def likeness(undo: Undo, change: ChangeEdits) -> Likeness | None:
     """Return how alike the two versions act, with the helpers that came or went inlined. None is not enough."""
     asked = [edit for edit in undo.edits if edit.asks]
-    if undo.problem or undo.restores_import or not all(edit.functions for edit in asked):
+    if not _lies_in_functions(undo, asked):
         return None
     names, reshaped = _compared_and_reshaped(asked)
     private = reshaped - change.helpers
@@ -51,6 +51,10 @@ def likeness(undo: Undo, change: ChangeEdits) -> Likeness | None:
     old = _Version(change, {**change.work.sources, **undo.sources}, change.helpers | private)
     new = _Version(change, change.work.sources, change.helpers | private)
     return _likeness_of(names, old, new) if private <= old.helpers.keys() & new.helpers.keys() else None
+
+
+def _lies_in_functions(undo: Undo, asked: Sequence[Edit]) -> bool:
+    return not (undo.problem or undo.restores_import) and all(edit.functions for edit in asked)
 
 
 def _compared_and_reshaped(edits: Sequence[Edit]) -> tuple[list[str], set[str]]:
