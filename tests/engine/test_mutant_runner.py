@@ -114,7 +114,7 @@ def test_a_control_that_goes_on_may_fail_after_the_killer(probe, runner_for, mut
     ],
 )
 def test_after_a_long_run_the_killer_is_tried_alone(probe, runner_for, mutant, seconds, needs_the_others, runs):
-    probe.ends = dict.fromkeys([A, B], {"seconds": seconds})
+    probe.ends = {test: {"seconds": seconds} for test in (A, B)}
     probe.script = when("fails", "mutant", C, only=lambda run: len(run.tests) > 1 or not needs_the_others)
     assert runner_for().attempt(mutant, plan()) == Attempt(RunResult.KILLED, C)
     assert probe.briefs == runs

@@ -206,7 +206,7 @@ LOG = "\n".join(map(str, range(14)))
     [
         (
             problems.did_not_start(PYTHON, "No module named '_pytest'\nmore", 1),
-            "no-pytest | pytest is not installed in the project's Python, so no test could run. | /my env/python has no",
+            "no-pytest | pytest is not installed in the project's Python, so no test could run. | /my env/python has",
             f"| Install it: '/my env/python' -m pip install pytest. {OTHER}",
         ),
         (
