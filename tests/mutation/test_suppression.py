@@ -15,7 +15,7 @@ def notes(mutants, program):
 
 
 ABOUT = "slots doc author authors email license copyright credits maintainer status url uri title summary description "
-ABOUT += "docformat date version_info"
+ABOUT += "docformat date version_info author_email"
 NOTHING_TO_KILL = {
     "logging": [
         "def f(a): / >log.debug('%s of %d', a.name.upper(), len(a) + 1)",

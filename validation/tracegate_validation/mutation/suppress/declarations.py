@@ -17,8 +17,8 @@ TYPE_MAKERS = frozenset(
 )
 NAMED_BY_FIRST_ARGUMENT = frozenset({"cast", "NamedTuple", "namedtuple"})
 METADATA = re.compile(
-    r"__(all|lazy_modules|slots|doc|author|authors|email|license|copyright|credits|maintainer|status|url|uri"
-    r"|title|summary|description|docformat|date|version\w*)__|verbose_name(_plural)?"
+    r"__(all|lazy_modules|slots|doc|(author|maintainer)\w*|email|contact|licen[cs]e|copyright|credits|status"
+    r"|url|uri|homepage|title|summary|description|docformat|date|version\w*)__|verbose_name(_plural)?"
 )
 TYPE_NAME = re.compile(r"_*([A-Z]\w*[a-z]\w*|[A-Z]|JSON)")
 VERSION_NAME = re.compile(r"_*version(_info|_tuple|_string)?", re.IGNORECASE)
