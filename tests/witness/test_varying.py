@@ -24,6 +24,16 @@ def test_a_varied_input_has_a_value_for_each_literal(arguments, constants, compa
     values = Values(SimpleNamespace(nodes=nodes, altered=[], lines=range(1, 2), classes=set()))
     variation, trail, start = Variation(script, values, Random(0), keeps_types, script, []), Trail(), script.as_written
     trail.near = compared
-    inputs = [*variation.substituted(start, trail), *variation.obvious(start)]
+    inputs = [*variation.substituted(start, trail), *variation.on_the_boundary(start, trail), *variation.obvious(start)]
     inputs += (each for _ in range(20) for each in (variation.small(start), variation.varied(start, trail, [])))
     assert {len(each.values) for each in inputs} == {len(arguments)}
+
+
+def test_a_term_or_a_factor_is_moved_so_that_both_sides_meet():
+    script = Script(ast.parse("f('a', 100, 0.5)").body, Names({"__file__": __file__}, [], None), {}, "test")
+    values = Values(SimpleNamespace(nodes=[], altered=[], lines=range(0), classes=set()))
+    trail = Trail()
+    trail.near = [("a", "b"), (3, 3), (50.0, 40)]
+    inputs = Variation(script, values, Random(0), False, script, []).on_the_boundary(script.as_written, trail)
+    moved = [(100, -9.5), (100, 0.4), (100, 10.5), (90, 0.5), (80, 0.5), (110, 0.5)]
+    assert [tuple(each.values[1:]) for each in inputs] == moved

@@ -26,9 +26,9 @@ class Depth(NamedTuple):
     effort: int
 
 
-IN_A_CHECK = Depth(tests=4, effort=36_000)
+IN_A_CHECK = Depth(tests=4, effort=28_000)
 # The verdict on an edit can depend on whether its undo gets a witness.
-FOR_AN_UNDO = Depth(tests=4, effort=44_000)
+FOR_AN_UNDO = Depth(tests=4, effort=36_000)
 # For what blocks nothing unless a witness turns up, and for the table of differences.
 IN_PASSING = Depth(tests=3, effort=15_000)
 IN_EXPLAIN = Depth(tests=24, effort=1_500_000)

@@ -1,5 +1,6 @@
 """Hooks into pytest, and searches from each test in place of running it. PYTEST_DONT_REWRITE"""
 
+import gc
 import inspect
 import os
 import sys
@@ -37,6 +38,7 @@ SECONDS = 60
 TEARDOWN_SECONDS = 5
 # How far the tests' own calls may take a search beyond its effort.
 OVERRUN, LEAST_EFFORT = 2, 30_000
+COLLECT_AFTER = 100_000
 Wrapper = Generator[None, Any, None]
 _open = open
 
@@ -57,6 +59,8 @@ class Plugin:
         self._exact: dict[str, bool] = {}
         self._imports: Counter[str] = Counter()
         self._switches: dict[tuple[str, int, int], Switch] = {}
+        # Syntax trees and snapshots are many small objects, which the collector would go through again and again.
+        gc.set_threshold(COLLECT_AFTER)
         threading.settrace(OtherThreads.on_call)
 
     def _id_of(self, item: Any) -> str:

@@ -212,6 +212,7 @@ def _inputs(seed: Seed, variation: Variation, pool: Pool, random: Random) -> Ite
     yield from variation.with_other_settings(seed.given)
     yield from variation.with_other_classes(seed.given)
     yield from variation.substituted(seed.given, seed.outcome.trail)
+    yield from variation.on_the_boundary(seed.given, seed.outcome.trail)
     obvious = variation.obvious(seed.given)
     while True:
         yield from islice(obvious, 1)

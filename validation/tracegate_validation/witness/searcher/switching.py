@@ -43,10 +43,9 @@ class File:
     @functools.cached_property
     def texts(self) -> list[str]:
         """Its strings of middling length, less the docstrings."""
-        parts = (
-            each for node in ast.walk(self.tree) if type(node) is not ast.Expr for each in ast.iter_child_nodes(node)
-        )
-        values = (each.value for each in parts if isinstance(each, ast.Constant))
+        nodes = list(ast.walk(self.tree))
+        prose = {node.value for node in nodes if type(node) is ast.Expr}
+        values = (node.value for node in nodes if type(node) is ast.Constant and node not in prose)
         return [each for each in values if isinstance(each, str) and 8 < len(each) < 400]
 
 

@@ -89,6 +89,14 @@ class Variation:
             if type(constant) is type(leaf) is str and (text := _swapped(leaf, word, constant)) != leaf:
                 yield with_value(given, slot, _replaced(given.values[slot], path, text))
 
+    def on_the_boundary(self, given: Input, trail: Trail) -> Iterator[Input]:
+        """Yield the input with a number moved so that the edited statement may compare two equal ones."""
+        gaps = [pair for pair in trail.near if {*map(type, pair)} <= {int, float} and pair[0] != pair[1]]
+        leaves = [each for each in self._last_leaves(given) if type(each[2]) in (int, float)]
+        for (now, wanted), (slot, path, leaf) in product(gaps[:1], leaves[:2]):
+            for moved in _moves(leaf, now, wanted)[:3]:
+                yield with_value(given, slot, _replaced(given.values[slot], path, moved))
+
     def small(self, given: Input) -> Input:
         """Return the input with a few of its values made afresh, and small. Most faults show on some small input."""
         slots = self._slots(given)
@@ -211,14 +219,9 @@ class Variation:
 
     def _moved(self, leaf: Any, now: float, wanted: float) -> Any:
         """Return the leaf altered as it would have to be, were `now` its value, its length or a multiple of it."""
-        if not abs(wanted - now) < LARGEST:
-            return leaf
         if type(leaf) in (int, float):
-            moved = self._random.choice([leaf + wanted - now, leaf - wanted + now, leaf * wanted / (now or 1), wanted])
-            return (
-                round(moved) if type(leaf) is int and abs(moved) < LARGEST else moved if type(leaf) is float else leaf
-            )
-        if type(leaf) in (str, bytes, list, tuple):
+            return self._random.choice(_moves(leaf, now, wanted) or [leaf])
+        if type(leaf) in (str, bytes, list, tuple) and abs(wanted - now) < LARGEST:
             return _resized(leaf or ("a" if leaf == "" else leaf), len(leaf) + int(wanted - now))
         return leaf
 
@@ -305,6 +308,14 @@ class Variation:
         if draw < 0.7 or key is None or type(key) is tuple:
             return random.choice([rest, rest, {}])
         return random.choice([value, rest]) | {self._same_type(key): value[key]}
+
+
+def _moves(number: float, now: float, wanted: float) -> list[float]:
+    """Return what the number would have to be for `now` to become `wanted`: as a term, a factor, or all of it."""
+    if not all(abs(each) < LARGEST for each in (number, now, wanted)):
+        return []
+    moves = [number + wanted - now, number * wanted / (now or 1), number - wanted + now, wanted]
+    return [round(each) if type(number) is int else float(each) for each in moves if abs(each) < LARGEST]
 
 
 def _is_met(left: Any, right: Any) -> bool:
