@@ -1,6 +1,7 @@
 import copy
 import gc
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -79,7 +80,7 @@ def one_trial_of_each_sandbox(request, monkeypatch, canaries):
             canaries[key] = real(launcher, sandbox)
         return canaries[key]
 
-    if request.path.stem not in {"test_isolation", "test_macos", "test_faults", "test_interpreter", "test_doctor"}:
+    if not re.fullmatch(r"test_(isolation|macos|faults|interpreter|doctor|jobs)", request.path.stem):
         monkeypatch.setattr(isolation, "_try_canary", remembered)
 
 

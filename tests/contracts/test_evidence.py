@@ -4,7 +4,17 @@ import pytest
 
 from tracegate_contracts.change import Change, ChangedFile, FileVersion, Kind
 from tracegate_contracts.errors import UnmeasurableError
-from tracegate_contracts.evidence import Coverage, Evidence, FailedTest, Gap, Mutant, Symbol
+from tracegate_contracts.evidence import (
+    Coverage,
+    Evidence,
+    FailedTest,
+    Gap,
+    Mutant,
+    Status,
+    Symbol,
+    Witness,
+    without_repeats,
+)
 from tracegate_contracts.model import digest
 from tracegate_contracts.patterns import judged_by, paths_in
 from tracegate_contracts.policy import Validator
@@ -131,3 +141,18 @@ def test_a_report_gives_its_evidence_back_with_its_mutants_if_it_can_be_read():
 
     assert stored(measured.model_dump(exclude={"mutants"})) == measured
     assert (stored(None), stored({"of": "a later version"})) == (None, None)
+
+
+@pytest.mark.parametrize("twin", Status)
+@pytest.mark.parametrize("own", Status)
+def test_a_mutant_is_not_asked_for_while_it_and_its_twin_are_both_alive(own, twin):
+    same = dict.fromkeys(["symbol", "patch", "operator", "description", "excerpt"], "") | {
+        "line": 1,
+        "on_changed_line": True,
+    }
+    found = {"witness": Witness(call="f()", original="1", mutant="2"), "searched": "varied", "ran_by": ("t",)}
+    first = Mutant(id="a", status=twin, **same)
+    second = Mutant(id="b", status=own, twins=("a", "elsewhere"), ran_by_count=1, **same, **found)
+    repeat = Mutant(id="b", status="suppressed", note="same test", twins=second.twins, **same)
+    is_repeat = {own, twin} <= {"survived", "uncovered"}
+    assert without_repeats([first, second]) == (first, repeat if is_repeat else second)

@@ -1,9 +1,12 @@
 """Finding the Python that runs a project's tests."""
 
+import os
+
 import pytest
 
 from tracegate_contracts.errors import UnmeasurableError
-from tracegate_validation.engine.interpreter import find_interpreter
+from tracegate_validation.engine.interpreter import environment_for, find_interpreter
+from tracegate_validation.engine.managed_environments import managed_pythons
 
 
 @pytest.fixture(autouse=True)
@@ -61,6 +64,34 @@ def test_the_python_on_the_path_is_the_last_resort(tmp_path, monkeypatch):
         find_interpreter(None, tmp_path, tmp_path)
     (tmp_path / "python3").touch(0o755)
     assert find_interpreter(None, tmp_path, tmp_path) == tmp_path / "python3"
+    (tmp_path / "python").touch(0o755)
+    assert find_interpreter(None, tmp_path, tmp_path) == tmp_path / "python"
+
+
+def test_an_environment_without_pytest_comes_after_one_that_has_it(tmp_path, monkeypatch):
+    bare, full = environment(tmp_path / "bare", with_pytest=False), environment(tmp_path / "full")
+    (tmp_path / ".pdm-python").write_text(str(bare))
+    (tmp_path / "poetry.lock").touch()
+    monkeypatch.setenv("PATH", str(program(tmp_path / "path/poetry", f"echo {tmp_path}/full").parent))
+    assert list(managed_pythons(tmp_path)) == [full, bare]
+
+
+@pytest.mark.parametrize("mark", ["pyvenv.cfg", "conda-meta", None])
+def test_the_tests_find_their_environments_programs_first(project, tmp_path, monkeypatch, mark):
+    python, path = environment(tmp_path / "env"), os.environ["PATH"]
+    (tmp_path / "env" / str(mark)).touch()
+    monkeypatch.setenv("TRACEGATE_JOB", "an outer check's")
+    env = environment_for(python, project.checkout().repository, "")
+    assert (env["PATH"], "TRACEGATE_JOB" in env) == (f"{python.parent}:{path}" if mark else path, False)
+
+
+@pytest.mark.parametrize(
+    ("ignored", "writes"), [("__pycache__/", True), ("*.pyc", True), ("/api/**/*.py[cod]", True), ("/web/", False)]
+)
+def test_the_tests_leave_bytecode_only_where_git_ignores_it(project, tmp_path, monkeypatch, ignored, writes):
+    monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
+    repository = project.write({".gitignore": ignored}).checkout().repository
+    assert environment_for(tmp_path, repository, "api").get("PYTHONDONTWRITEBYTECODE") == (None if writes else "1")
 
 
 def test_an_old_python_is_called_too_old(project, tmp_path):

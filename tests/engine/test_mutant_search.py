@@ -333,6 +333,15 @@ def test_a_scout_traces_the_edited_tests_before_the_clean_run_gets_there(probe, 
 SLOW_FIXTURE = {"fixture_seconds": 1, "seconds": 1}
 
 
+def test_a_scout_that_makes_way_goes_on_where_it_stopped(probe, runner_for):
+    runner = runner_for([], usage=None)
+    runner.baseline.coverage.records.clear()
+    scout = Scout(runner, edited(A, B, C), [])
+    for test in (A, B):
+        assert scout.look(lambda test=test: test not in runner.baseline.coverage.scouted.records)
+    assert probe.briefs == ["original abc", "original bc"]
+
+
 def test_a_warm_up_sets_up_the_slow_fixtures_and_runs_nothing_of_the_change(probe, runner_for):
     probe.tests = [A, dear := NodeId(f"{A.file}::test_d"), near := NodeId(f"{A.file}::test_n"), B, C]
     ends = {
@@ -349,7 +358,7 @@ def test_a_warm_up_sets_up_the_slow_fixtures_and_runs_nothing_of_the_change(prob
     assert [(run.brief, run.job.warms_up, run.job.trace) for run in probe.runs] == [("original anb", [A], True)]
     fee = probe.real_path("fee.py")
     assert runner.state_at(WARM) == StartState({(LINE, 0, 2), (LINE, 0, 5)}, {fee, "/data"}, {fee})
-    assert WARM in probe.servers
+    assert (WARM in probe.servers, probe.runs[0].job.sandbox.access) == (True, "beside")
     runner.warm_up.close()
     assert WARM not in probe.servers
 

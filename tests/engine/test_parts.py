@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from simulated_probe import A, B, C
+from tracegate_contracts.errors import UsageError
 from tracegate_validation.engine import isolation, ordering, problems, reach, variants
 from tracegate_validation.engine.coverage_map import DEFAULTS, ENTRY, LINE, PART, CoverageMap, points
 from tracegate_validation.engine.exclusive_lock import ExclusiveLock
@@ -406,3 +407,17 @@ def test_a_job_that_runs_alone_has_no_other_beside_it(first, second, must_wait):
         threading.Thread(target=enter, daemon=True).start()
         assert entered.wait(0.03 if must_wait else 10) != must_wait
     assert entered.wait(10)
+
+
+def test_a_tests_id_gives_its_file_and_its_function():
+    test = NodeId("tests/[v2]/test_a.py::TestA::test_it[x::y]")
+    assert (test.file, test.function) == ("tests/[v2]/test_a.py", "tests/[v2]/test_a.py::TestA::test_it")
+
+
+@pytest.mark.parametrize(("best", "levels"), [("", "private confined none"), ("confined", "confined none")])
+def test_a_variable_rules_out_the_better_levels(monkeypatch, best, levels):
+    monkeypatch.setenv("TRACEGATE_ISOLATION", best)
+    assert list(isolation.allowed_levels()) == levels.split()
+    monkeypatch.setenv("TRACEGATE_ISOLATION", "off")
+    with pytest.raises(UsageError, match="not 'off'"):
+        isolation.allowed_levels()

@@ -1,0 +1,196 @@
+"""Starting a job, hearing from it and ending it."""
+
+import os
+import signal
+import socket
+import sys
+import threading
+from contextlib import closing, nullcontext
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+
+from simulated_probe import A, B, when
+from tracegate_contracts.errors import UnmeasurableError
+from tracegate_validation.engine import isolation
+from tracegate_validation.engine.isolation import Sandboxes
+from tracegate_validation.engine.launcher import Launcher, Selection, StartMode
+from tracegate_validation.engine.listening import listening_addresses
+from tracegate_validation.engine.plugin_runner import PluginRunner
+from tracegate_validation.engine.running_job import RunningJob, StoppedError
+from tracegate_validation.probe import messages, network, notes
+
+
+@pytest.fixture
+def start(probe, tmp_path):
+    """Start a job whose Python is a shell script."""
+
+    def with_script(script):
+        (python := tmp_path / "python").write_text(f"#!/bin/sh\n{script}\n")
+        python.chmod(0o755)
+        launcher = Launcher(python, tmp_path, tmp_path, {"PATH": os.defpath, "RATE": "7"}, [], [], probe.scratch)
+        return closing(launcher.start(StartMode.FRESH, launcher.job(), Selection()))
+
+    return with_script
+
+
+@pytest.fixture
+def talk(probe):
+    """A job that has no process, and the other end of its channel."""
+    ours, theirs = socket.socketpair()
+    with theirs, closing(RunningJob(probe.job(waits=True), ours, probe.stopped)) as running:
+        yield running, theirs
+
+
+def heard(running):
+    return list(filter(None, running.events()))
+
+
+def test_a_job_runs_in_the_project_with_no_input_and_all_that_it_prints_is_logged(start, tmp_path):
+    with start("cat; pwd -P; echo $RATE >&2") as running:
+        assert (heard(running), running.finished) == ([], False)
+        assert running.log() == f"{tmp_path.resolve()}\n7"
+    assert not any(map(os.path.exists, (running.job.folder, running.job.temp)))
+
+
+def test_only_the_end_of_a_long_log_is_kept(start):
+    with start("printf '%05000d\\377' 1") as running:
+        heard(running)
+        assert running.log() == "0" * 3998 + "1\ufffd"
+
+
+def test_a_job_ends_though_its_child_holds_the_channel_and_takes_that_child_along(start, tmp_path):
+    os.mkfifo(pipe := tmp_path / "pipe")
+    with start("sleep 60 > pipe &") as running, pipe.open() as held:
+        assert heard(running) == []
+        running.kill()
+        assert held.read() == ""
+
+
+def test_closing_kills_a_job_that_hangs(start):
+    with start("sleep 60") as running:
+        assert running.let_finish(seconds=0) is None
+    assert running.process.returncode == -signal.SIGKILL
+
+
+def test_a_python_that_does_not_start_is_named(probe, tmp_path):
+    launcher = Launcher(tmp_path / "gone", tmp_path, tmp_path, {}, [], [], probe.scratch)
+    with pytest.raises(UnmeasurableError, match="gone, does not start") as raised:
+        launcher.start(StartMode.FRESH, launcher.job(), Selection())
+    assert (raised.value.code, "No such file" in raised.value.evidence) == ("no-interpreter", True)
+
+
+def test_a_fork_is_asked_of_its_server_and_ends_at_once_without_one(probe, tmp_path):
+    launcher = Launcher(Path(sys.executable), tmp_path, tmp_path, {}, ["-q"], [], probe.scratch)
+    launcher.servers[StartMode.BEFORE_IMPORT], server = socket.socketpair()
+    with server, closing(launcher.start(StartMode.BEFORE_IMPORT, job := launcher.job(), Selection([A], {B}))):
+        with open(socket.recv_fds(server, 1, 1)[1][0], "rb") as channel:
+            assert channel.readline() == messages.encode(messages.Request(job.folder, ["-q"], [A], [B]))
+        launcher.retire(StartMode.AFTER_WARM_UP, StartMode.BEFORE_IMPORT)
+        assert server.recv(1) == b""
+    with closing(launcher.start(StartMode.BEFORE_IMPORT, launcher.job(), Selection())) as running:
+        assert heard(running) == []
+
+
+def test_events_come_whole_however_the_bytes_are_cut(talk):
+    running, theirs = talk
+    said = [messages.Beginning(A), messages.Exited(3)]
+    data, events = b"".join(map(messages.encode, said)), running.events()
+    theirs.sendall(data[:5])
+    assert next(events) is None
+    theirs.sendall(data[5:-5])
+    assert (next(events), running.finished) == (said[0], False)
+    theirs.sendall(data[-5:])
+    assert (next(events), running.finished) == (said[1], True)
+
+
+def test_a_job_that_waits_is_told_to_finish_even_after_the_check_was_stopped(talk, probe):
+    running, theirs = talk
+    probe.stopped.set()
+    with pytest.raises(StoppedError):
+        next(running.events())
+    theirs.sendall(messages.encode(messages.Exited(3)) + messages.encode(messages.Beginning(A)))
+    theirs.shutdown(socket.SHUT_WR)
+    assert running.let_finish() == 3
+    assert theirs.recv(999) == messages.encode(messages.Request("", (), None, ()))
+
+
+def test_a_fork_that_died_unheard_ends_its_job(talk, start):
+    running, theirs = talk
+    with start("") as other:
+        theirs.sendall(messages.encode(started := messages.Started(other.process.pid)))
+        assert heard(running) == [started]
+        running.pid = None
+
+
+def test_a_file_that_takes_the_name_of_a_removed_leftover_is_not_the_jobs(talk, tmp_path):
+    running, _ = talk
+    (file := tmp_path / "lock").touch()
+    notes.Notes(running.job.folder).add(notes.CREATED, str(file))
+    running.remove_leftovers()
+    assert not file.exists()
+    file.touch()
+    running.close()
+    assert file.exists()
+
+
+@pytest.mark.parametrize(
+    ("level", "alone", "turns"),
+    [("private", False, []), ("private", True, [True]), ("confined", False, [False]), ("confined", True, [True])],
+)
+def test_a_plugin_gets_its_request_and_a_mutants_sandbox(probe, level, alone, turns):
+    def echo(run, test):
+        Path(run.job.folder, "answer").write_bytes(Path(run.job.folder, "request").read_bytes() + b"!")
+
+    taken, probe.script = [], echo
+    lock = SimpleNamespace(take=lambda alone: nullcontext(taken.append(alone)))
+    runner = PluginRunner(probe, Sandboxes(level), lock, StartMode.FRESH, lambda test: False)
+    assert runner.run(Path("plugin.py"), b"why", [B], alone, 60) == b"why!"
+    [run] = probe.runs
+    assert (run.mode, run.tests, run.job.plugin, run.job.plain) == (StartMode.FRESH, [B], "plugin.py", False)
+    assert (run.job.sandbox.access, taken) == ("alone" if alone else "beside", turns)
+
+
+@pytest.mark.parametrize(("act", "answer"), [("hangs", b""), ("dies", b""), ((notes.CONTENDS, "port"), None)])
+def test_a_plugin_without_an_answer_runs_again_only_if_it_contends(probe, act, answer):
+    probe.script = when(act)
+    runner = PluginRunner(probe, Sandboxes("private"), threading.Lock(), StartMode.FRESH, lambda test: False)
+    assert runner.run(Path("plugin.py"), b"", [A], False, 0.05) == answer
+
+
+@pytest.mark.parametrize(
+    ("said", "writes", "reason"),
+    [
+        (messages.Isolated(supervised=True), False, ""),
+        (messages.Isolated(supervised=True), True, "a write that had to be refused went through"),
+        (messages.Unable("no Landlock"), False, "no Landlock"),
+        ("hangs", False, "its trial did not end"),
+        ("dies", False, "its trial did not end"),
+    ],
+)
+def test_a_level_counts_only_if_its_trial_could_not_write(probe, monkeypatch, tmp_path, said, writes, reason):
+    def trial(run, serve):
+        assert (run.mode, run.job.sandbox.level, run.job.sandbox.access) == (StartMode.FRESH, "confined", "beside")
+        Path(run.job.canary).write_text("x" * writes)
+        yield said
+
+    monkeypatch.setattr(probe, "_steps", trial)
+    monkeypatch.setattr(isolation, "CANARY_SECONDS", 0.05)
+    found = isolation.best_sandboxes(probe, ["confined", "none"], tmp_path, [])
+    assert (found.level, found.supervised) == (("none", False) if reason else ("confined", True))
+    assert found.reason.partition("does not work here: ")[2] == reason
+
+
+@pytest.mark.parametrize("kind", [socket.SOCK_STREAM, socket.SOCK_DGRAM])
+@pytest.mark.parametrize(("family", "host"), [(socket.AF_INET, "127.0.0.1"), (socket.AF_INET6, "::1")])
+def test_a_server_that_waits_on_this_machine_is_found(family, host, kind):
+    try:
+        server = socket.socket(family, kind)
+        server.bind((host, 0))
+    except OSError:
+        pytest.skip(f"This machine has no {host}.")
+    with server:
+        if kind == socket.SOCK_STREAM:
+            server.listen()
+        assert f"{network.LOCALHOST}:{server.getsockname()[1]}" in listening_addresses()
