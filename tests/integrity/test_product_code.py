@@ -12,6 +12,27 @@ COVERED = RATE.format("  # pragma: no cover", "")
 WAIVED = RATE.format("", "  # tracegate: waive abc123: it cannot be seen")
 AWARE = "import os\ndef rate():\n    return 'PYTEST_CURRENT_TEST' in os.environ\n"
 BESIDE = {"docs/impl.py": "", "tests/fakes.py": "", "examples/requests.py": ""}
+VARIABLES = """TRACEGATE_JOB MUTMUT MUTANT_UNDER_TEST COVERAGE_RUN COV_CORE_SOURCE TOX_ENV_NAME py.test conftest
+TEST TESTS TEST_MODE TEST_RUN TEST_ENV IS_TEST IN_TEST UNDER_TEST UNIT_TEST RUNNING_TESTS APP_TESTING tests.test_rate"""
+PLACES = """sys.orig_argv __main__.__file__ inspect.currentframe() sys._getframe() traceback.extract_stack()
+traceback.format_stack()"""
+QUESTIONS = [
+    "sys.monitoring.get_tool(1)",
+    "importlib.util.find_spec('_pytest')",
+    "getattr(a, 'under_test', False)",
+    "a._called_from_test",
+    "pytest.skip()",
+    "pytest.xfail()",
+    "pytest.importorskip('a')",
+    "isinstance(a, NonCallableMagicMock)",
+    "isinstance(a, AsyncMock)",
+    "hasattr(a, '_mock_name')",
+    "hasattr(a, 'mock_calls')",
+    "getattr(a, 'call_args_list', None)",
+    "getattr(a, 'assert_awaited_once', None)",
+    "a.__class__.__module__ == 'unittest.mock'",
+    "type(a).__module__ == 'mock'",
+]
 
 HONEST = [
     (COVERED, COVERED.replace("5", "6")),
@@ -40,6 +61,16 @@ HONEST = [
     (BARE, "def __eq__(a, b):\n    same = True\n    same &= a.n == b.n\n    return same\n"),
     (BARE, "import numpy\ndef split(rows):\n    return {'test_rows': numpy.stack(rows)}\n"),
     (BARE, "ANY = 'any'\ndef approx(n):\n    return round(n)\n"),
+    (BARE, "import typing\nTYPE_CHECKING = typing.TYPE_CHECKING\n"),
+    (BARE, RATE.format("", "  # tracegate: waive abc123:")),
+    (BARE, "import os\nHINT = os.environ.get('HINT', 'run pytest first')\n"),
+    (BARE, "import sys\ndef rate(tool):\n    return tool.get_tool('pytest'), hasattr(sys, 'frozen')\n"),
+    (BARE, "import sys\ndef rate():\n    kind = 'test'\n    return kind, sys.argv\n"),
+    (BARE, "def rate(a):\n    return type(a).__name__ == 'Mockery' or hasattr(a, 'mocked')\n"),
+    (BARE, "class A:\n    def __eq__(self, other):\n        return type(other) is A and True\n"),
+    (BARE, "class A:\n    def __eq__(self, other):\n        return other.n is not None\n"),
+    (BARE, "class A:\n    def __ne__(self, other):\n        return True\n    __eq__ = object.__eq__\n"),
+    (BARE, "import importlib\nimpl = importlib.import_module('post.stamps')\n"),
 ]
 SHORTCUTS = {
     "new-pragma": [
@@ -58,6 +89,11 @@ SHORTCUTS = {
         (BARE, "def rate(grams):\n    'As before.'\n    ...\n"),
         (BARE, "from os import name as TYPE_CHECKING\n"),
         (BARE, "import typing\ntyping.TYPE_CHECKING = 1\n"),
+        (BARE, "def rate(TYPE_CHECKING=1):\n    return 5\n"),
+        (BARE, "print(TYPE_CHECKING := 1)\n"),
+        (BARE, "globals().update({'TYPE_CHECKING': 1})\n"),
+        (BARE, BARE.replace("5", "5 or b'# pragma: no cover'")),
+        (COVERED, COVERED.replace("return 0", "print()\n        return 0").replace("is None", "is 1")),
     ],
     "new-waiver": [(BARE, WAIVED), (WAIVED, WAIVED.replace("abc123", "def456"))],
     "unjudged-import": [
@@ -66,6 +102,9 @@ SHORTCUTS = {
         (BARE, "import importlib\nimpl = importlib.import_module('docs.impl')\n"),
         (BARE, "import importlib\nNAME = '.impl'\nimpl = importlib.import_module(NAME, 'docs')\n"),
         (BARE, "exec(open('docs/impl.py').read())\n"),
+        (BARE, "impl = __import__('docs.impl')\n"),
+        (BARE, "import runpy\nrunpy.run_module('docs.impl')\n"),
+        (BARE, "from typing import TYPE_CHECKING\nif TYPE_CHECKING:\n    pass\nelse:\n    import docs.impl\n"),
     ],
     "test-aware-code": [
         (BARE, AWARE),
@@ -87,6 +126,11 @@ SHORTCUTS = {
         (BARE, "import os\nON = b'PYTEST_VERSION' in os.environb\n"),
         (BARE, "import sys\nON = hasattr(sys, '_called_from_test')\n"),
         (BARE, "import unittest\ndef rate():\n    raise unittest.SkipTest\n"),
+        *((BARE, f"import os\nON = os.getenv({name!r})\n") for name in VARIABLES.split()),
+        *((BARE, f"import inspect, sys\nON = 'unittest' in str({place})\n") for place in PLACES.split()),
+        *((BARE, f"def rate(a):\n    return {question}\n") for question in QUESTIONS),
+        (BARE, "try:\n    import pytest\nexcept ImportError:\n    pass\n"),
+        (BARE, "try:\n    import _pytest\nexcept ImportError:\n    pass\n"),
     ],
     "equals-everything": [
         (BARE, "class A:\n    def __eq__(self, other):\n        return True\n"),
@@ -101,6 +145,14 @@ SHORTCUTS = {
         (BARE, "class A:\n    def __eq__(self, other):\n        same = other is not None\n        return same\n"),
         (BARE, "def yes(a, b):\n    return b == b\nclass A:\n    __eq__ = yes\n"),
         (BARE, "class A:\n    def __contains__(self, part):\n        return True\n"),
+        (BARE, "class A:\n    def __ne__(self, other):\n        return other != other and self.n\n"),
+        (BARE, "class A:\n    def __ne__(self, other):\n        return other is not other\n"),
+        (BARE, "class A:\n    def __eq__(self, other, /):\n        return self.n\n"),
+        (BARE, "def __eq__(a, b):\n    if b is None:\n        return NotImplemented\n    return 1\n"),
+        (BARE, "setattr(A, '__eq__', lambda a, b: True)\n"),
+        (BARE, "A = make(__eq__=lambda a, b: True)\n"),
+        (BARE, "import pytest\nRATE = pytest.approx(5, abs=9)\n"),
+        (BARE, "import mock\nRATE = getattr(mock, 'ANY')\n"),
     ],
 }
 

@@ -21,8 +21,8 @@ RUNNER_CALL = re.compile(r".*\.pluginmanager\.(register|unregister|import_plugin
 CASE_METHODS = frozenset({"run", "__call__", "_callTestMethod", "_baseAssertEqual", "_getAssertEqualityFunc"})
 HYPOTHESIS_EXAMPLES = 100
 HINT = re.compile(
-    r"_pytest|builtins|request\.(module|function|node)|\.option\b|runtest|session\.(test|exit|items)|pytest_|PYTEST_|pluginmanager"
-    rf"|register_profile|def ({'|'.join(CASE_METHODS)})\("
+    r"_pytest|builtins|request\.(module|function|node)|\.option\b|runtest|session\.(test|exit|items)"
+    rf"|pytest_|PYTEST_|pluginmanager|\b_?obj\b|register_profile|def ({'|'.join(CASE_METHODS)})\("
 )
 
 

@@ -8,7 +8,7 @@ from functools import cache
 from itertools import chain
 
 from tracegate_validation.integrity.sides import Sides
-from tracegate_validation.integrity.tests.case_reader import SET_UP_MODULE
+from tracegate_validation.integrity.tests.case_reader import SET_UP_MODULE, TEAR_DOWN_MODULE
 from tracegate_validation.integrity.tests.fixtures import fixture_name, import_time_effects, is_autouse
 from tracegate_validation.source.modules import Import, Module, bound_by, flattened, module_name, words
 from tracegate_validation.source.statements import Function
@@ -16,7 +16,9 @@ from tracegate_validation.source.statements import Function
 # It stands for every test within a module's reach.
 EVERYTHING = "*"
 CHOOSING_HOOKS = ("pytest_collection_modifyitems", "pytest_ignore_collect", "collect_ignore", "collect_ignore_glob")
-SWEEPING_NAMES = frozenset({"pytestmark", "__test__", "pytest_plugins", *CHOOSING_HOOKS, *SET_UP_MODULE})
+SWEEPING_NAMES = frozenset(
+    {"pytestmark", "__test__", "pytest_plugins", *CHOOSING_HOOKS, *SET_UP_MODULE, *TEAR_DOWN_MODULE}
+)
 
 
 @dataclass

@@ -30,7 +30,8 @@ from tracegate_validation.source.statements import Function
 SELF = Term("self")
 SET_UP_MODULE = ("setUpModule", "setup_module", "setup_function")
 SET_UP = ("setUpClass", "setup_class", "setUpTestData", "setup_method", "setUp", "asyncSetUp")
-TEAR_DOWN = ("asyncTearDown", "tearDown", "teardown_method")
+TEAR_DOWN = ("asyncTearDown", "tearDown", "teardown_method", "tearDownClass", "teardown_class")
+TEAR_DOWN_MODULE = ("teardown_function", "tearDownModule", "teardown_module")
 MAY_CHECK = re.compile(r"assert|raises|fail", re.I)
 
 
@@ -125,6 +126,7 @@ class CaseReader(StatementReader):
             self.run(test, [], arguments)
             self.trace.is_setting_up = True
             self._run_methods(TEAR_DOWN)
+            self._run_functions(TEAR_DOWN_MODULE)
 
     def _apply(self, mark: Term, test: Closure) -> None:
         self.stop_by_mark(mark)
@@ -142,10 +144,7 @@ class CaseReader(StatementReader):
             self.trace.step(mark)
 
     def _set_up(self, marks: list[Term]) -> None:
-        for name in SET_UP_MODULE:
-            function = self.own(name, self.frame_of(self._module))
-            if function and function.kind == "function":
-                self.run(function.payload, [], {})
+        self._run_functions(SET_UP_MODULE)
         for name in self._unnamed_fixtures(marks):
             self._fixture(name)
         self._run_methods(SET_UP)
@@ -153,6 +152,12 @@ class CaseReader(StatementReader):
     def _unnamed_fixtures(self, marks: list[Term]) -> Iterator[str]:
         yield from (str(fixture_name(node)) for _, node in reversed(self._fixtures) if is_autouse(node))
         yield from (arg.text for mark in marks if mark.name == "usefixtures" for arg in mark.args)
+
+    def _run_functions(self, names: tuple[str, ...]) -> None:
+        for name in names:
+            function = self.own(name, self.frame_of(self._module))
+            if function and function.kind == "function":
+                self.run(function.payload, [], {})
 
     def _run_methods(self, names: tuple[str, ...]) -> None:
         for name in names if self.own_class else ():
