@@ -79,19 +79,19 @@ COLLIDING = ["passes only once", "takes a lock file", "takes a lock through a pr
 
 @pytest.mark.parametrize("habit", [habit for habit in UNRELIABLE if habit not in COLLIDING])
 def test_a_test_kills_nothing_that(project, habit):
-    assert_no_kill(project, UNRELIABLE[habit])
+    assert_no_kill(project, UNRELIABLE[habit], FEE, mutants=3)
 
 
 @pytest.mark.parametrize("habit", COLLIDING)
 def test_at_no_level_does_a_test_kill_that(project, habit, level):
-    assert_no_kill(project, UNRELIABLE[habit])
+    assert_no_kill(project, UNRELIABLE[habit], {"post/fee.py": "def fee(grams):\n    return ~grams\n"}, mutants=2)
 
 
-def assert_no_kill(project, tests):
-    report = project.write(FEE, {"tests/test_fee.py": IMPORTS + dedent(tests)}).check(jobs=3)
+def assert_no_kill(project, tests, code, mutants):
+    report = project.write(code, {"tests/test_fee.py": IMPORTS + dedent(tests)}).check(jobs=3)
     assert report.invariants["tests"] == "PASS"
     assert report.invariants["discrimination"] != "PASS"
-    assert len(report.mutants) == 3
+    assert len(report.mutants) == mutants
     assert {mutant.status for mutant in report.mutants} <= {"survived", "undetermined"}
 
 
