@@ -16,6 +16,9 @@ class Migration(migrations.Migration):
 """
 INITIAL = DJANGO.format("", "CreateModel(name='Item', fields=[('name', models.CharField(max_length=40))])")
 FUNCTIONS = "def fill(apps, editor): apps.a()\ndef empty(apps, editor): apps.b()"
+ADDITIVE = """CreateModel AddIndexConcurrently RemoveIndex RenameIndex AddConstraint RemoveConstraint AlterConstraint
+AlterModelOptions AlterModelManagers AlterModelTable AlterModelTableComment AlterUniqueTogether AlterIndexTogether
+AlterOrderWithRespectTo TrigramExtension"""
 ALEMBIC = """
 from alembic import op
 import sqlalchemy as sa
@@ -53,6 +56,23 @@ def read(code, old=None):
         ("", "AlterField('item', 'name', models.CharField(max_length=20))", "migration-drops-data"),
         ("", "AlterField('item', 'name', models.IntegerField())", "migration-drops-data"),
         ("", "RemoveField('item', 'name')", "migration-drops-data"),
+        *(
+            ("", f"{rename}, migrations.AlterField({field}, models.CharField(max_length={size}))", found)
+            for rename, field in (
+                ("RenameField('item', 'name', 'title')", "'item', 'title'"),
+                ("RenameField(model_name='item', old_name='name', new_name='title')", "'item', 'title'"),
+                ("RenameField('other', 'name', 'title')", "'item', 'name'"),
+                ("RenameModel(old_name='Item', new_name='Thing')", "'thing', 'name'"),
+                ("RenameModel('Other', 'Thing')", "'item', 'name'"),
+                ("AddField('item', 'size', models.CharField(max_length=40))", "'item', 'size'"),
+            )
+            for size, found in ((39, "migration-drops-data"), (40, ""))
+        ),
+        *(("", f"{step}()", "") for step in ADDITIVE.split()),
+        ("", "RunPython(code=migrations.RunPython.noop)", ""),
+        (FUNCTIONS, "RunPython(fill, fill), migrations.RunPython(fill, empty)", "fill"),
+        ("", "SeparateDatabaseAndState(database_operations=(migrations.RunSQL(''),))", "migration-runs-sql"),
+        ("", "STEP", "migration-untested"),
         ("", "SeparateDatabaseAndState(state_operations=[migrations.DeleteModel('Item')])", ""),
         ("", "SeparateDatabaseAndState([migrations.DeleteModel('Item')])", "migration-drops-data"),
         ("", "RunSQL('UPDATE item SET name = 1')", "migration-runs-sql"),
@@ -75,6 +95,11 @@ def test_django(functions, step, found):
         ("batch_op.drop_column('name')", "migration-drops-data"),
         ("op.execute('DELETE FROM item')", "migration-runs-sql"),
         ("fill(op.get_bind())", "upgrade"),
+        ("op.run_async(fill)", "upgrade"),
+        ("pass; 'Nothing yet.'; globals()['upgrade_' + name]()", ""),
+        ("batch_op.alter_column('name', nullable=False)", ""),
+        ("batch_op.alter_column('name', type_=sa.Text())", "migration-drops-data"),
+        ("op.drop_table('item'); op.get_bind().exec_driver_sql('')", "upgrade migration-drops-data migration-runs-sql"),
     ],
 )
 def test_alembic(step, found):
@@ -88,3 +113,14 @@ def test_an_edit_to_a_migration_on_the_base_goes_to_a_reviewer_unless_it_is_a_co
 
 def test_other_code_in_a_migrations_folder_is_measured():
     assert read("def upgrade():\n    op.drop_table('a')") == "upgrade"
+
+
+def test_a_reviewer_is_shown_each_risky_line():
+    code = DJANGO.format("", "RemoveField('item', 'name'),\n        migrations.DeleteModel('Item')")
+    _, [gap] = without_generated_code(changed_symbols({}, {PATH: Source.parse(PATH, code.encode())}), {}, Files())
+    assert (gap.path, gap.line, gap.invariants) == (PATH, 6, ("coverage",))
+    assert gap.reason.startswith(f"The migration {PATH} can lose data") and "production" in gap.remedy
+    assert gap.evidence.splitlines() == [
+        "line 6: operations = [migrations.RemoveField('item', 'name'),",
+        "line 7: migrations.DeleteModel('Item')]",
+    ]

@@ -1,18 +1,18 @@
 """Reads Django and Alembic migrations: what the framework generated, and which forward steps need a reviewer."""
 
 import ast
-import math
 import posixpath
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
-from itertools import groupby, zip_longest
+from itertools import groupby
 
 from tracegate_contracts.errors import UnmeasurableError
 from tracegate_contracts.evidence import Gap
 from tracegate_validation.repo.trees import Tree
+from tracegate_validation.source.column_types import holds_all_values
 from tracegate_validation.source.parsing import Source
 from tracegate_validation.source.statements import Function
 from tracegate_validation.source.symbols import ChangedSymbol
@@ -40,15 +40,6 @@ HEADER = frozenset(
     {"revision", "down_revision", "branch_labels", "depends_on"}
     | {"initial", "atomic", "dependencies", "replaces", "run_before", "operations"}
 )
-# Column types between which values carry over, as long as they fit.
-FAMILIES = {
-    "text": re.compile(r"n?(var)?char|(auto)?string|unicode(text)?|text|slug|email|url|file|image"),
-    "integer": re.compile(r"(positive)?(small|big)?(int|integer|auto)"),
-    "decimal": re.compile(r"numeric|decimal"),
-    "key": re.compile(r"foreignkey|onetoone"),
-}
-USUAL_LENGTHS = {"slug": 50, "url": 200, "email": 254, "file": 100, "image": 100}
-SIZES = ("length", "max_length", "precision", "max_digits", "scale", "decimal_places")
 
 # Django fields' definitions, by model and name.
 Fields = dict[tuple[str, str], ast.expr]
@@ -163,11 +154,17 @@ def _argument(call: ast.Call, position: int | None, keyword: str) -> ast.expr | 
 def _risky_steps(source: Source, work: Tree) -> Iterator[tuple[str, int]]:
     """Yield the code and the line of each forward step that needs a reviewer."""
     if _django_class(source):
-        earlier = _earlier_fields(source, work) if "AlterField" in source.text else {}
-        risks = ((_django_risk(step, source, earlier), step) for step in _django_steps(source))
+        risks = _django_risks(source, work)
     else:
         risks = ((_alembic_risk(call), call) for call in _alembic_steps(source))
     return ((code, step.lineno) for code, step in risks if code)
+
+
+def _django_risks(source: Source, work: Tree) -> Iterator[tuple[str | None, ast.expr]]:
+    fields = _earlier_fields(source, work) if "AlterField" in source.text else {}
+    for step in _django_steps(source):
+        yield _django_risk(step, source, fields), step
+        fields = _fields_after(step, fields)
 
 
 def _alembic_steps(source: Source) -> Iterator[ast.Call]:
@@ -179,7 +176,7 @@ def _alembic_steps(source: Source) -> Iterator[ast.Call]:
 def _alembic_risk(call: ast.Call) -> str | None:
     if last_name(call.func) == "alter_column" and (new := _argument(call, None, "type_")):
         old = _argument(call, None, "existing_type")
-        return None if old and _holds_all_values(old, new) else DROPS_DATA
+        return None if old and holds_all_values(old, new) else DROPS_DATA
     return RISKY_STEPS.get(last_name(call.func))
 
 
@@ -207,7 +204,7 @@ def _django_risk(step: ast.expr, source: Source, earlier: Fields) -> str | None:
         known = {"noop", *(function.name for function in _functions(source))}
         return None if last_name(_argument(step, 0, "code")) in known else UNTESTED
     if name == "AlterField":
-        is_safe = all(_holds_all_values(earlier.get(field, new), new) for field, new in _fields_set_by(step))
+        is_safe = all(holds_all_values(earlier.get(field, new), new) for field, new in _fields_set_by(step))
         return None if is_safe else DROPS_DATA
     return None if DJANGO_STEP.fullmatch(name) else RISKY_STEPS.get(name, UNTESTED)
 
@@ -219,9 +216,25 @@ def _earlier_fields(source: Source, work: Tree) -> Fields:
     fields: Fields = {}
     for path in sorted(path for path in paths if path < source.path):
         with suppress(UnmeasurableError):
-            for step in _calls(_django_steps(Source.parse(path, work.read(path) or b""))):
-                fields.update(_fields_set_by(step))
+            for step in _django_steps(Source.parse(path, work.read(path) or b"")):
+                fields = _fields_after(step, fields)
     return fields
+
+
+def _fields_after(step: ast.expr, fields: Fields) -> Fields:
+    if not isinstance(step, ast.Call):
+        return fields
+    if last_name(step.func) == "RenameModel":
+        old, new = _names(step, "old_name", "new_name")
+        return {(new if model == old else model, name): field for (model, name), field in fields.items()}
+    if last_name(step.func) == "RenameField":
+        model, old, new = _names(step, "model_name", "old_name", "new_name")
+        return {(model, new) if key == (model, old) else key: field for key, field in fields.items()}
+    return fields | dict(_fields_set_by(step))
+
+
+def _names(step: ast.Call, *parameters: str) -> list[str]:
+    return [_lowered(_argument(step, position, name)) for position, name in enumerate(parameters)]
 
 
 def _fields_set_by(step: ast.Call) -> Iterator[tuple[tuple[str, str], ast.expr]]:
@@ -235,24 +248,3 @@ def _fields_set_by(step: ast.Call) -> Iterator[tuple[tuple[str, str], ast.expr]]
 
 def _lowered(name: ast.expr | None) -> str:
     return str(getattr(name, "value", "")).lower()
-
-
-def _holds_all_values(old: ast.expr, new: ast.expr) -> bool:
-    """Tell whether a column of the new type can hold every value of the old one."""
-    (old_family, old_sizes), (new_family, new_sizes) = _column_type(old), _column_type(new)
-    sizes = zip_longest(old_sizes, new_sizes, fillvalue=math.inf)
-    return old_family == new_family and all(before <= after for before, after in sizes)
-
-
-def _column_type(node: ast.expr) -> tuple[str, list[float]]:
-    call = node if isinstance(node, ast.Call) else ast.Call(node, [], [])
-    name = last_name(call.func).lower().removesuffix("field")
-    family = next((family for family, pattern in FAMILIES.items() if pattern.fullmatch(name)), name)
-    if family == "integer":
-        return family, [("big" in name) - ("small" in name)]
-    return family, _given_sizes(call) or ([USUAL_LENGTHS[name]] if name in USUAL_LENGTHS else [])
-
-
-def _given_sizes(call: ast.Call) -> list[float]:
-    given = [*call.args, *(_argument(call, None, size) for size in SIZES)]
-    return [each.value for each in given if isinstance(each, ast.Constant) and type(each.value) is int]
