@@ -177,7 +177,51 @@ CASES = [
     altered(RATE, RATE.replace("3", "4"), "rate(1)"),
     written(RATE, "rate(1)", ("rate()", 2)),
     written(RATE, "len(); ''.nothing"),
+    written(RATE, "rate(zone=1)", ("rate()", 2)),
+    written("def rate(a, /): ...", "rate(a=1)", ("rate()", 2)),
+    written("def rate(a): ...", "rate(1, a=1)", ("rate()", 2)),
+    written("class Cart:\n    def __new__(cls, a): ...", "Cart()", ("Cart()", 2)),
+    *(
+        written(
+            f"import abc, typing\nclass Cart:\n    @{kept}\n    def total(a): ...", "Cart().total(1, 2)", ("total()", 2)
+        )
+        for kept in ("staticmethod", "classmethod", "abc.abstractmethod", "typing.final")
+    ),
+    written(f"from elsewhere import task\ndef keep(f): return f\n@keep\n{RATE}", "rate(1)"),
+    altered("class Cart:\n    def __init__(self, a): ...", "class Cart: ...", "Cart(1)", ("object()", 2)),
+    altered(RATE.replace("3", "[3]"), "async " + RATE.replace("3", "[3]"), "a = rate()[0]", ("rate", 2)),
+    altered(RATE.replace("3", "[3]"), "async " + RATE.replace("3", "[3]"), "for a in rate(): ...", ("rate", 2)),
+    altered(RATE.replace("3", "[3]"), RATE.replace("return 3", "yield from [3]"), "rate().append(1)", ("rate", 2)),
+    altered(CART.replace("    def", "    @property\n    def"), CART, "if Cart().total: ...", ("total", 2)),
+    altered(
+        OTHER.replace("Bill", "Cart"),
+        CART.replace("    def", "    @property\n    def"),
+        "Cart().total = 2",
+        ("total", 2),
+    ),
+    altered(CART + OPENS, CART, "try:\n    with Cart(): ...\nexcept TypeError: ..."),
+    altered(CART, CART.replace("tax=0", "*, tax=0"), "def f(cart): cart.total(1)", ("total()", 2)),
+    altered(CART, CART.replace("tax=0", "tax=0, /"), "def f(cart): cart.total(tax=1)", ("total()", 2)),
+    altered(CART, CART.replace("tax=0", "*a, **b"), "def f(cart): cart.total(1), cart.total(tax=1)"),
+    altered(
+        "import abc\nclass Cart: pass",
+        "import abc\nclass Cart(metaclass=abc.ABCMeta):\n    @abc.abstractmethod\n    def f(self): ...",
+        "Cart()",
+        ("Cart()", 2),
+    ),
     # Names in strings
+    *(renamed(f"f({key}='post.rates.rate')") for key in ("name", "id", "dispatch_uid")),
+    *(renamed(f"{call}('post.rates.rate')") for call in ("Warn", "deprecated", "reverse", "redirect", "url_for")),
+    renamed("if kind == 'post.rates.rate' or 'post.rates.rate' in kinds: ..."),
+    renamed("f(target='post.rates.rate')", ("post.rates.rate", 1)),
+    *(
+        ({RATES: RATE, f"post/{name}": "call: post.rates.rate"}, RENAMED, [(f"post/{name}", "post.rates.rate", 1)])
+        for name in ("a.toml", "a.cfg", "a.ini", "a.conf", "a.yml", "a.yaml", "a.service", "Dockerfile.web")
+    ),
+    *(
+        ({RATES: RATE, "post/a.ini": f"{start} post.rates.rate"}, RENAMED, [])
+        for start in (";", "- name:", "qualname =", "modules =", "Logger:", "source =", "omit =", "exclude =")
+    ),
     renamed("NIGHTLY = 'post.rates:rate'", ("post.rates:rate", 1)),
     renamed("HOOKS = {'post.rates.rate': 300}", ("post.rates.rate", 1)),
     renamed("'post.rates.rate'\nget_logger('post.rates.rate')\nOLD = {'post.rates.rate': 'gone'}"),
