@@ -34,6 +34,16 @@ def text(undo, path="post/m.py"):
         ("if b:\n    h()\nelif a:\n    g()", "if a:\n    g()", ["if b:\n    h()\nelif a:\n    g()"]),
         ("h(b)\nx = g(a)\nreturn x + b", "x = g(a & 7)\nh(b)\nreturn x + b", ["h(b)\nx = g(a)\nreturn x + b"]),
         ("x = g(a)\nh(b)\nreturn x", "h(b)\nreturn a", ["x = g(a)\nh(b)\nreturn a"]),
+        ("g(a)\nreturn b", "b.x = g(a)\nreturn b", ["g(a)\nreturn b"]),
+        ("h(b)\nx = a\nreturn x", "x, y = a\nreturn x", ["h(b)\nx, y = a\nreturn x", "x = a\nreturn x"]),
+        ("del a[0]\nh(b)\nreturn a", "a = a[1:]\nreturn a", ["a = a[1:]\nh(b)\nreturn a", "del a[0]\nreturn a"]),
+        (
+            "del a[0]\nh(b)\ndel b[0]\nreturn a",
+            "a = b = a[1:]\nreturn a",
+            ["del a[0]\ndel b[0]\nreturn a", "h(b)\na = b = a[1:]\nreturn a"],
+        ),
+        ("return g(b, (x for x in a))", "return g(x for x in a)", ["return g(b, (x for x in a))"]),
+        ("return a[1, 2]", "return a[1,]", ["return a[1, 2]"]),
     ],
 )
 def test_the_smallest_edits_of_a_function(split, before, after, undone):

@@ -48,6 +48,20 @@ ROWS = [
         "return any(x.ok for x in a)",
     ),
     ("pure parts differ", "z = {}\nfor k, v in a.items():\n    z[k] = v\nb.z = z", "b.z = dict(a)"),
+    *(
+        ("pure parts differ", f"z = {empty}\nfor x in a:\n    z.{fill}(x)\nreturn z", f"return {built}")
+        for empty, fill, built in (("{0}", "add", "set(a)"), ("[]", "extend", "sum(a, [])"))
+    ),
+    *(
+        ("pure parts differ", f"n = 0\nfor x in a.{view}():\n    n += x\nreturn n", f"return sum(a.{view}())")
+        for view in ("keys", "values")
+    ),
+    (
+        "pure parts differ",
+        "try:\n    g(a if a > b else b)\nexcept A:\n    h()",
+        "try:\n    g(max(a, b))\nexcept A:\n    h()",
+    ),
+    *((None, f"x = a if a > b else b\n{act}", "x = max(a, b)\nx") for act in ("del x[0]", "assert x", "raise x")),
     (None, "if a > b:\n    return a.x\nreturn b", "return max(a, b)"),
     (None, "if a > 5:\n    return a\nreturn 5", "return max(a, 6)"),
     (None, "if a > LIMIT:\n    return a\nreturn LIMIT", "return max(a, OTHER)"),

@@ -42,6 +42,7 @@ FOUND = [
 HIDDEN = [
     "def NAME(): ...",
     "def __NAME(): ...",
+    "class NAME(NamedTuple('Row', [])): ...",
     "def NAME__(): ...",
     "PREFIX = 'NAME_'\ndef NAME_x(): ...",
     "class _NAME(Model): ...",
