@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from itertools import count
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -50,7 +51,7 @@ def start(probe, script, **settings):
 def test_how_a_job_can_end(probe, act, test, end, detail):
     result = follow(start(probe, when(act, test=test)), LIMITS)
     assert (result.end, result.detail, result.culprit) == (end, detail, test)
-    assert result.passed == ({A: 0.001} if test else {})
+    assert (result.passed, result.start_seconds > 0) == (({A: 0.001}, True) if test else ({}, False))
     assert result.by_check == ("fails" in (act if type(act) is list else [act]))
 
 
@@ -123,6 +124,13 @@ def test_a_test_may_take_ten_times_its_usual_time_and_a_margin(monkeypatch, samp
             now.time, now.usage = now.time + sample[0], sample[1:]
             over = meter.exceeded(A)
     assert (over and over[0]) == ending
+
+
+def test_each_test_of_a_job_gets_its_own_time(probe, monkeypatch):
+    seconds = count(step=0.6)
+    monkeypatch.setattr(job_monitor, "TICK", 0)
+    monkeypatch.setattr(job_monitor, "_usage", lambda pid: (next(seconds), 0))
+    assert follow(start(probe, when(None)), LIMITS).end is End.PASSED
 
 
 def test_what_a_jobs_children_use_counts_too():

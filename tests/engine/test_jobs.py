@@ -4,7 +4,6 @@ import os
 import signal
 import socket
 import sys
-import threading
 from contextlib import closing, nullcontext
 from pathlib import Path
 from types import SimpleNamespace
@@ -14,6 +13,7 @@ import pytest
 from simulated_probe import A, B, when
 from tracegate_contracts.errors import UnmeasurableError
 from tracegate_validation.engine import isolation
+from tracegate_validation.engine.exclusive_lock import ExclusiveLock
 from tracegate_validation.engine.isolation import Sandboxes
 from tracegate_validation.engine.launcher import Launcher, Selection, StartMode
 from tracegate_validation.engine.listening import listening_addresses
@@ -155,7 +155,7 @@ def test_a_plugin_gets_its_request_and_a_mutants_sandbox(probe, level, alone, tu
 @pytest.mark.parametrize(("act", "answer"), [("hangs", b""), ("dies", b""), ((notes.CONTENDS, "port"), None)])
 def test_a_plugin_without_an_answer_runs_again_only_if_it_contends(probe, act, answer):
     probe.script = when(act)
-    runner = PluginRunner(probe, Sandboxes("private"), threading.Lock(), StartMode.FRESH, lambda test: False)
+    runner = PluginRunner(probe, Sandboxes("private"), ExclusiveLock(), StartMode.FRESH, lambda test: False)
     assert runner.run(Path("plugin.py"), b"", [A], False, 0.05) == answer
 
 
@@ -194,3 +194,19 @@ def test_a_server_that_waits_on_this_machine_is_found(family, host, kind):
         if kind == socket.SOCK_STREAM:
             server.listen()
         assert f"{network.LOCALHOST}:{server.getsockname()[1]}" in listening_addresses()
+
+
+@pytest.mark.parametrize(("alone", "finished"), [(True, True), (True, False), (False, True)])
+def test_only_a_plugins_job_that_ran_alone_to_its_end_may_take_its_last_steps(probe, monkeypatch, alone, finished):
+    let, start = [], probe.start
+
+    def as_process(*arguments):
+        running = start(*arguments)
+        running.process = SimpleNamespace(pid=0, wait=int, poll=int)
+        return running
+
+    monkeypatch.setattr(probe, "start", as_process)
+    monkeypatch.setattr(RunningJob, "let_finish", lambda running: let.append(running))
+    probe.script = when(None if finished else "dies")
+    PluginRunner(probe, Sandboxes("private"), ExclusiveLock(), StartMode.FRESH, bool).run(Path(), b"", [A], alone, 9)
+    assert len(let) == (alone and finished)

@@ -137,12 +137,12 @@ def test_which_parts_of_its_statement_hold_a_mutant(candidates_of, edit, numbers
     assert (found.marked, held) == ((PART, 0, parts.key_of(2, 0)), [{1: 19, 2: 23, 3: 32}[each] for each in numbers])
 
 
-NESTED = 'class A:\r\n    @g\r\n    def f(self, n=3):\r\n        "Doc."\r\n        return 1\r\n\r\nB = 4\r\n'
+NESTED = 'class A:\r\n    @g\r\n    def f(self, n=3):\r\n        "Doc." \r\n        return 1\r\n\r\nB = 4\r\n'
 
 
 def test_a_mutant_is_its_file_and_the_function_to_swap_in(candidates_of):
     mutant = variants.mutant(candidates_of(NESTED.replace("1", "9"))["`9` becomes `10`"])
-    text = '    def f(self, n=3):\n        "Doc."\n        return 10\n'
+    text = '    def f(self, n=3):\n        "Doc." \n        return 10\n'
     assert mutant.swaps == (Swap("fee.py", "f", 2, 3, text, [("class", "A")]),)
     assert (mutant.files, mutant.has_while_loop) == ({"fee.py": NESTED.replace("1", "10").encode()}, False)
 
@@ -421,3 +421,11 @@ def test_a_variable_rules_out_the_better_levels(monkeypatch, best, levels):
     monkeypatch.setenv("TRACEGATE_ISOLATION", "off")
     with pytest.raises(UsageError, match="not 'off'"):
         isolation.allowed_levels()
+
+
+@pytest.mark.parametrize(("arcs", "is_narrowed"), [({(0, 1, 2), (0, parts.PART, 7)}, True), ({(0, 1, 2)}, False)])
+def test_parts_narrow_the_tests_only_if_all_that_ran_the_line_marked_them(arcs, is_narrowed):
+    coverage, line, part = CoverageMap(), frozenset({(LINE, 0, 2)}), (PART, 0, 8)
+    coverage.add_test(Ended(A, "passed", 0, None), frozenset(arcs))
+    where = reach.Reach(("fee.py",), line, line, marked=(PART, 0, 7), parts=(part,))
+    assert where.narrowing(coverage) == [line, *[{part}] * is_narrowed]

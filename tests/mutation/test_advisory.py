@@ -181,6 +181,7 @@ CLASSES = {
         ("x = String(7)", "`7` becomes `8`"),
         ("x = Column(name='b')", "`'b'` becomes `'XXbXX'`"),
         (f"{FIELD} Column(b, server_default='7')", "`server_default='7'` is dropped"),
+        ("x = [find('star/', a, name='b')]", "`'star/'` becomes `'XXstar/XX'`"),
         ("x = [path('star/', a)]", "`'star/'` becomes `'XXstar/XX'`"),
         ("x = a.filter(b, status=200)", "`status=200` is dropped"),
         (ROUTE.format("responses={4: 'Gone'}"), "`4` becomes `5`"),

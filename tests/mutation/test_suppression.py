@@ -178,6 +178,7 @@ SUPPRESSED = [
     ("Rate = Bag / x = cast(Rate, a)", "`Bag` becomes `None`", "typing"),
     ("def f() -> t.Literal[1]: ...", "`1` becomes `2`", "annotation"),
     ("def f(g): / >g.__doc__ = 'a' / >return g", "`'a'` becomes `'A'`", "metadata"),
+    ("x = sys.platform.startswith('win')", "`'win'` becomes `'XXwinXX'`", "platform check"),
     ("if __name__ == 'a': g()", "`'a'` becomes `'A'`", "platform check"),
     ("x = a if sys.version_info[0] else b", "the condition `sys.version_info[0]` is always true", "platform check"),
     ("x = a.most_common(1)[0]", "`1` becomes `2`", "same result"),
@@ -193,10 +194,13 @@ SUPPRESSED = [
     ("def g(a, b='x'): ... / x = g(k, b='x')", "`b='x'` is dropped", "default argument"),
     ("x = open(p, encoding='utf-8')", "`'utf-8'` becomes `None`", "default argument"),
     ("import enum / class A(enum.Enum): / >B = enum.auto()", "`enum.auto()` becomes `None`", "same result"),
-    (
-        "from pydantic import Field / a = Field(None, title='A')",
-        "`Field(None, title='A')` becomes `None`",
-        "same result",
+    *(
+        (
+            f"from pydantic import Field / a = Field(None, {word}=b)",
+            f"`Field(None, {word}=b)` becomes `None`",
+            "same result",
+        )
+        for word in ("title", "description", "examples")
     ),
     ("from pydantic import Field / a = Field(..., gt=0)", "`...` is dropped", "default argument"),
     ("from pydantic import Field / a = Field(examples=[1])", "`1` becomes `2`", "help text"),

@@ -2,6 +2,7 @@
 
 import ast
 import random
+import re
 from textwrap import dedent, indent
 
 import pytest
@@ -229,3 +230,35 @@ def test_undoing_a_whole_function_gives_its_old_code_and_each_part_compiles(spli
     for was, now in zip(old.tree.body, undone.tree.body, strict=True):
         assert found.edits.work.form(undone).key(now) == found.edits.base.form(old).key(was), dedent(ast.unparse(was))
     assert [undo.description for undo in found.smallest if undo.problem] == []
+
+
+def expression(shape, noise, depth=0):
+    """Return an expression from `shape`, in which `noise` drops and swaps parts, and adds needless brackets."""
+    parts = [
+        expression(random.Random(shape.random()), noise, depth + 1) if depth < 2 else shape.choice("abcd")
+        for _ in range(shape.randint(2, 3))
+    ]
+    parts = [noise.choice(["e", "e or f"]) if noise.random() < 0.06 else part for part in parts]
+    parts = [part for part in parts if noise.random() > 0.08] or ["z"]
+    parts = [f"({part})" if noise.random() < 0.3 or re.search(" (and|or|if) ", part) else part for part in parts]
+    listed, keyed = ", ".join(parts), ", ".join(f"{part}: ({part})" for part in parts)
+    forms = [f"g({listed})", f"g({listed}, k=1)", f"[{listed}]", f"({listed},)", f"{{{keyed}}}", f"a[{listed},]"]
+    return shape.choice([*forms, " and ".join(parts), " or ".join(parts), f"h(x for x in ({listed},))"])
+
+
+def test_undoing_an_expression_gives_the_old_one_whatever_its_brackets(split):
+    before, after = (
+        "".join(
+            f"def f{n}(a, b):\n    return {expression(random.Random(n), random.Random(n + side))}\n"
+            for n in range(100, 140)
+        )
+        for side in (1000, 2000)
+    )
+    found = split(before, after)
+    whole = found.undos.together(found.wholes)
+    (old,), undone = found.edits.base.sources.values(), whole.sources["post/m.py"]
+    was, now = found.edits.base.form(old), found.edits.work.form(undone)
+    pairs = zip(old.tree.body, undone.tree.body, strict=True)
+    wrong = [f"{ast.unparse(a)}\n{ast.unparse(b)}" for a, b in pairs if was.key(a) != now.key(b)]
+    assert not wrong, "\n".join(wrong)
+    assert len(found.wholes) > 25

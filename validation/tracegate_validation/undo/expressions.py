@@ -1,6 +1,7 @@
 """Splits an edited statement into the parts that can be undone one by one, such as arguments and rows."""
 
 import ast
+import re
 import warnings
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
@@ -28,6 +29,7 @@ BINDS_TIGHTLY = (
 # The parts of these mean nothing apart.
 WHOLE = (ast.JoinedStr, ast.Compare, ast.BinOp, ast.Lambda, ast.Slice, ast.pattern)
 BEFORE_HEAD = {"elif": "if 0: pass\n", "except": "try: pass\n", "case": "match 0:\n "}
+COMMENT = re.compile(r"#[^\r\n]*")
 
 Row = tuple[ast.AST, ...]
 
@@ -135,6 +137,7 @@ class Splitter:
             for pair in zip(old[first:last], new[start:end], strict=True):
                 yield from self._row(*pair, is_same=action == "equal")
         elif action == "replace":
+            _refuse_brackets(self.new, [new[start][0], new[end - 1][-1]], sum(new, ()), owner)
             yield self._replaced(sum(old[first:last], ()), sum(new[start:end], ()))
         elif end - start == len(new) or (
             isinstance(owner, ast.Call) and _shifts(old[first:last] or new[start:end], new[end:])
@@ -156,10 +159,15 @@ class Splitter:
     ) -> Iterator[Part]:
         """Each row takes with it the separator before it, or if it is among the first, the one after it."""
         spans = [_span(self.new, row) for row in new]
-        separator = f" {type(owner.op).__name__.lower()} " if isinstance(owner, ast.BoolOp) else ", "
         for index in range(start, end):
             cut = (spans[index - 1][1], spans[index][1]) if start else (spans[index][0], spans[index + 1][0])
             yield Part(Splice(*cut, ()), (), new[index])
+        yield from self._restored(gone, new, start, owner) if gone else ()
+
+    def _restored(self, gone: list[Row], new: list[Row], start: int, owner: ast.AST) -> Iterator[Part]:
+        spans = [_span(self.new, row) for row in new]
+        separator = f" {type(owner.op).__name__.lower()} " if isinstance(owner, ast.BoolOp) else ", "
+        _refuse_brackets(self.new, [new[start - 1][-1] if start else new[0][0]], sum(new, ()), owner)
         for order, row in enumerate(gone):
             text = self._text(row, owner)
             place, text = (spans[start - 1][1], separator + text) if start else (spans[0][0], text + separator)
@@ -170,6 +178,7 @@ class Splitter:
 
     def _text(self, row: Row, parent: ast.AST, replaced: ast.AST | None = None) -> str:
         text = self.old.source.text[slice(*_span(self.old, row))]
+        _refuse_brackets(self.old, [row[0], row[-1]] if len(row) > 1 else [], row, parent)
         if len(row) > 1 or not isinstance(row[0], ast.expr) or isinstance(row[0], ATOMS_TOO):
             return text
         is_broken = "\n" in text and not _parses(text)
@@ -188,6 +197,26 @@ def _span(side: NormalForm, row: Row) -> tuple[int, int]:
     if not all(hasattr(each, "lineno") for each in row):
         raise InseparableError
     return side.source.span(row[0])[0], side.source.span(row[-1])[1]  # type: ignore[arg-type]
+
+
+def _refuse_brackets(side: NormalForm, ends: list[ast.AST], siblings: Row, owner: ast.AST) -> None:
+    """A node's span leaves out the brackets around it, so text that starts or ends there would be grouped wrongly."""
+    if any(_has_own_brackets(side, node, siblings, owner) for node in ends):
+        raise InseparableError
+
+
+def _has_own_brackets(side: NormalForm, node: ast.AST, siblings: Row, owner: ast.AST) -> bool:
+    def between(start: int, end: int) -> str:
+        return COMMENT.sub("", side.source.text[start:end])
+
+    at, (start, end) = siblings.index(node), _span(side, (node,))
+    if at + 1 < len(siblings):
+        return ")" in between(end, _span(side, siblings[at + 1 :])[0])
+    if at:
+        return "(" in between(_span(side, siblings[:at])[1], start)
+    closing = between(end, _span(side, (owner,))[1]).count(")") if isinstance(owner, ast.expr) else 0
+    # A lone generator takes the call's brackets for its own.
+    return closing != isinstance(owner, ast.Call)
 
 
 def _rows(node: ast.AST) -> list[Row] | None:
