@@ -98,7 +98,11 @@ def test_a_function_that_runs_where_no_trace_shows_it_is_not_called_uncovered(
     unseen = engine.ran_unseen([fee, tax])
     assert [brief for brief in probe.briefs if "mutant" in brief][:1] == runs
     if note and trips:
-        assert (list(unseen), tax.id in unseen[tax].reason, B in unseen[tax].evidence) == ([tax], True, True)
+        assert (list(unseen), tax.id in unseen[tax].reason, f"yet {B} fails" in unseen[tax].evidence) == (
+            [tax],
+            True,
+            True,
+        )
         assert (results(engine)[IN_TAX].status, "trace" in results(engine)[IN_TAX].note) == ("undetermined", True)
     else:
         assert (unseen, results(engine)) == ({}, {IN_TAX: MutantResult("uncovered")})

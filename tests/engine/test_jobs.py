@@ -1,8 +1,10 @@
 """Starting a job, hearing from it and ending it."""
 
+import ctypes
 import os
 import signal
 import socket
+import struct
 import sys
 from contextlib import closing, nullcontext
 from pathlib import Path
@@ -12,7 +14,7 @@ import pytest
 
 from simulated_probe import A, B, when
 from tracegate_contracts.errors import UnmeasurableError
-from tracegate_validation.engine import isolation
+from tracegate_validation.engine import isolation, supervisor
 from tracegate_validation.engine.exclusive_lock import ExclusiveLock
 from tracegate_validation.engine.isolation import Sandboxes
 from tracegate_validation.engine.launcher import Launcher, Selection, StartMode
@@ -210,3 +212,24 @@ def test_only_a_plugins_job_that_ran_alone_to_its_end_may_take_its_last_steps(pr
     probe.script = when(None if finished else "dies")
     PluginRunner(probe, Sandboxes("private"), ExclusiveLock(), StartMode.FRESH, bool).run(Path(), b"", [A], alone, 9)
     assert len(let) == (alone and finished)
+
+
+@pytest.mark.parametrize(("finished", "keeps_folders"), [(True, False), (False, True)])
+def test_what_a_job_leaves_depends_on_whether_it_finished(talk, tmp_path, finished, keeps_folders):
+    running, _ = talk
+    running.finished = finished
+    folder, file = tmp_path / "made", tmp_path / "litter"
+    folder.mkdir()
+    file.touch()
+    for kind, path in ((notes.CREATED, folder), (notes.CREATED, file), (notes.ALTERED, tmp_path / "database")):
+        notes.Notes(running.job.folder).add(kind, str(path))
+    running.remove_leftovers(keeps_folders)
+    assert (folder.exists(), file.exists()) == (keeps_folders, not finished)
+
+
+def test_an_address_is_read_from_its_callers_memory():
+    if not os.path.exists("/proc/self/mem"):
+        pytest.skip("Only Linux has calls supervised.")
+    address = ctypes.create_string_buffer(struct.pack("H", socket.AF_INET) + b"\0\x50\x0a\0\0\x07")
+    assert supervisor._read_address(os.getpid(), ctypes.addressof(address), 8) == "10.0.0.7:80"
+    assert supervisor._read_address(os.getpid(), 0, 8) == network.UNREADABLE

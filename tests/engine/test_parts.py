@@ -429,3 +429,8 @@ def test_parts_narrow_the_tests_only_if_all_that_ran_the_line_marked_them(arcs, 
     coverage.add_test(Ended(A, "passed", 0, None), frozenset(arcs))
     where = reach.Reach(("fee.py",), line, line, marked=(PART, 0, 7), parts=(part,))
     assert where.narrowing(coverage) == [line, *[{part}] * is_narrowed]
+
+
+def test_one_overlay_serves_the_folders_within_it_unless_it_would_hide_a_mount():
+    folders = {"/", "/tmp", "/tmp/a", "/tmp2", "/home", "/home/me", "/home/me/.git"}
+    assert isolation._outermost(folders, ["/", "/tmp", "/home/shared"]) == ["/home/me", "/tmp", "/tmp2"]

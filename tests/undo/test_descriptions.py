@@ -70,7 +70,7 @@ ROWS = [
     ("return g((yield))", "return g(a)", [(1, "`yield` becomes `a`")]),
     ("return (a +\n    b)", "return a", [(1, "`a + b` becomes `a`")]),
     ("return [g(x) for x in a]", "return [g(x) for x in b]", [(1, "`a` becomes `b`")]),
-    ("a.x = 1", "a.y = 1", [(1, "`a.x` becomes `a.y`")]),
+    ("a.old = 1", "a.new = 1", [(1, "`a.old` becomes `a.new`")]),
     ("a += b", "a -= b", [(1, "`a += b` becomes `a -= b`")]),
     ("return a", "raise a", [(1, "`return a` becomes `raise a`")]),
     # Heads and clauses.
@@ -127,6 +127,11 @@ ROWS = [
     ("g(a)\nh(b)\nk()", "h(b)\nk()\ng(a)", [(1, "`g(a)` is moved")]),
     ("g(a)\nh(b)", "if a:\n    g(a)\n    h(b)", [(1, "`if a: g(a) h(b)` is added")]),
     ("try:\n    g(a)\nexcept E:\n    h()", "g(a)", [(1, "`try: g(a) except E: h()` is removed")]),
+    (
+        "if a:\n    if b:\n        g(a, b)",
+        "if b > a:\n    if b:\n        g(a, a)\nelif a:\n    if b:\n        g(a, b)",
+        [(1, "`if b > a: …` is added")],
+    ),
     ("for x in a:\n    g(a)", "g(a)", [(1, "`for x in a: g(a)` is removed")]),
     ("with a:\n    g('''\n''')", "g('''\n''')", [(1, "`with a: g(''' ''')` becomes `g(''' ''')`")]),
     ("g(a); h(1)", "g(a); h(2)", [(1, "`g(a); h(1)` becomes `g(a); h(2)`", "g(a)\nh(1)")]),

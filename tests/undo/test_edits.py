@@ -3,6 +3,7 @@
 import ast
 import random
 import re
+from itertools import permutations
 from textwrap import dedent, indent
 
 import pytest
@@ -262,3 +263,21 @@ def test_undoing_an_expression_gives_the_old_one_whatever_its_brackets(split):
     wrong = [f"{ast.unparse(a)}\n{ast.unparse(b)}" for a, b in pairs if was.key(a) != now.key(b)]
     assert not wrong, "\n".join(wrong)
     assert len(found.wholes) > 25
+
+
+NESTED = ["a += b", "a -= b", "with a:\n    a *= b", "with a:\n    if b:\n        a += b", "if b:\n    a -= b"]
+NESTED += [
+    "while b:\n    if a:\n        if b:\n            a /= b",
+    "if a:\n    if b:\n        a //= b\nelse:\n    b()",
+    "with a:\n    if a > b:\n        a %= b\n    elif b:\n        a -= b",
+    "if b:\n    a -= b\n    a = b",
+]
+
+
+def test_a_statement_that_is_edited_as_it_gains_or_loses_a_head_goes_back_whole(split):
+    pairs = list(permutations(NESTED, 2))
+    before, after = (
+        "".join(function(pair[side]).replace("f(", f"f{n}(", 1) for n, pair in enumerate(pairs)) for side in (0, 1)
+    )
+    found = split(before, after)
+    assert text(found.undos.together(found.wholes)).split("def ") == before.split("def ")

@@ -82,14 +82,19 @@ def steps(old: Sequence[Hashable], new: Sequence[Hashable]) -> Sequence[Step]:
 
 def undone(text: str, splices: Iterable[Splice]) -> str:
     """Return the text with the splices made. One that lies inside another counts only where that is copied."""
-    ordered = sorted(set(splices), key=lambda each: (each.start, each.end > each.start, -each.end, each.order))
-    return _spliced(text, Copy(0, len(text)), ordered, None)
+    return _spliced(text, Copy(0, len(text)), sorted(dict.fromkeys(splices), key=_outermost_first))
 
 
-def _spliced(text: str, part: Copy, splices: Sequence[Splice], around: Splice | None) -> str:
+def _outermost_first(splice: Splice) -> tuple[int, ...]:
+    """Of two with one span, the one that copies it holds the other."""
+    copies_itself = any(isinstance(each, Copy) and each[:2] == splice[:2] for each in splice.pieces)
+    return splice.start, splice.end > splice.start, -splice.end, not copies_itself, splice.order
+
+
+def _spliced(text: str, part: Copy, splices: Sequence[Splice]) -> str:
     pieces, position = [], part.start
     for splice in splices:
-        if splice is not around and position <= splice.start and splice.end <= part.end:
+        if position <= splice.start and splice.end <= part.end:
             pieces.append(text[position : splice.start])
             others = [each for each in splices if each is not splice]
             pieces += (each if isinstance(each, str) else _copied(text, each, others) for each in splice.pieces)
@@ -98,8 +103,9 @@ def _spliced(text: str, part: Copy, splices: Sequence[Splice], around: Splice | 
 
 
 def _copied(text: str, part: Copy, splices: Sequence[Splice]) -> str:
-    inner = [each for each in splices if each.start > part.start or each.end < part.end]
-    lines = LINE.findall(_spliced(text, part, inner, None))
+    # Lines that go back elsewhere are also taken out where they stand, which must not empty the copy.
+    inner = [each for each in splices if each.pieces or each.start > part.start or each.end < part.end]
+    lines = LINE.findall(_spliced(text, part, inner))
     return ended("".join(_shifted(line, part.indent, part.new_indent) for line in lines), text)
 
 

@@ -105,9 +105,18 @@ def wraps(outer: list[ast.stmt], inner: list[ast.stmt]) -> bool:
     """Tell whether `outer` is one compound statement whose body is much like `inner`."""
     if len(outer) != 1 or not isinstance(outer[0], WRAPPERS) or len(body := outer[0].body) != len(inner):
         return False
-    if len(inner) == 1 and form(inner[0]) == form(outer[0]):
+    # Otherwise it is the same statement, which has at most gained or lost a first clause.
+    if len(inner) == 1 and _heads(inner[0]) & _heads(outer[0]):
         return False
     return all(map(are_of_a_kind, body, inner)) and all(map(_share_half_their_names, body, inner))
+
+
+def _heads(node: ast.stmt) -> set[str]:
+    """Return the statement's head, with that of each `elif`."""
+    match node:
+        case ast.If(orelse=[ast.If() as following]):
+            return {form(node)} | _heads(following)
+    return {form(node)}
 
 
 def _share_half_their_names(one: ast.stmt, other: ast.stmt) -> bool:

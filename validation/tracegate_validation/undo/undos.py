@@ -15,7 +15,7 @@ from tracegate_validation.source.namespace import Namespace
 from tracegate_validation.source.parsing import Source
 from tracegate_validation.undo.change_edits import ChangeEdits
 from tracegate_validation.undo.coupling import Coupling
-from tracegate_validation.undo.edit import Edit, Splice, indent_of, lines_of, moved_lines, span_of, undone
+from tracegate_validation.undo.edit import Copy, Edit, Splice, indent_of, lines_of, moved_lines, span_of, undone
 from tracegate_validation.undo.lint_fixes import dump
 
 MOST_PARTNERS = 8
@@ -162,9 +162,19 @@ def _is_one_move(first: Edit, second: Edit) -> bool:
 
 def _undone_content(source: Source, edits: Sequence[Edit], whole_bodies: bool) -> bytes:
     own = [edit for edit in edits if edit.source is source]
-    inside = {edit.functions: edit for edit in own if whole_bodies and edit.in_body and edit.functions}
-    splices = [*map(_old_body, inside.values()), *chain.from_iterable(edit.splices for edit in own)]
+    bodies = {edit.functions: edit for edit in own if edit.in_body and edit.functions}
+    whole = {key for key in bodies if whole_bodies or _is_tangled([each for each in own if each.functions == key])}
+    rest = (edit.splices for edit in own if not (edit.in_body and edit.functions in whole))
+    splices = [*(_old_body(bodies[key]) for key in whole), *chain.from_iterable(rest)]
     return undone(source.text, splices).encode(source.encoding, "backslashreplace")
+
+
+def _is_tangled(edits: Sequence[Edit]) -> bool:
+    """Tell whether text goes back at the edge of lines that another edit indents, and so could lie on either side."""
+    splices = [splice for edit in edits for splice in edit.splices]
+    copies = (piece for splice in splices for piece in splice.pieces if isinstance(piece, Copy))
+    edges = {place for copy in copies if copy.indent != copy.new_indent for place in (copy.start, copy.end)}
+    return any(splice.start == splice.end in edges for splice in splices)
 
 
 def _has_star_import(source: Source) -> bool:
