@@ -52,6 +52,12 @@ def test_each_mutant_gets_its_own_result_which_the_next_check_can_reuse(start, p
     assert (engine.sandboxes.level, engine.sandboxes.common, engine.finish()) == ("private", ["/examples"], None)
 
 
+def test_without_a_sandbox_mutants_wait_for_the_suite(start, probe, monkeypatch):
+    monkeypatch.setenv("TRACEGATE_ISOLATION", "none")
+    assert results(start(IN_FEE, script=when("fails", "mutant"))) == {IN_FEE: MutantResult("killed", A)}
+    assert probe.briefs[:3] == ["original all", "original all", "mutant a"]
+
+
 def test_no_mutant_starts_while_the_author_has_a_failing_test(start, probe):
     start(IN_FEE, script=when("fails", "original"))
     assert (start.clean.blames_author, start.clean.problem, probe.count("control")) == (True, None, 0)

@@ -85,6 +85,17 @@ def undone(text: str, splices: Iterable[Splice]) -> str:
     return _spliced(text, Copy(0, len(text)), sorted(dict.fromkeys(splices), key=_outermost_first))
 
 
+def are_tangled(splices: Sequence[Splice]) -> bool:
+    """Tell whether text goes in at the edge of lines that another splice indents, and so could lie on either side."""
+    copies = (piece for splice in splices for piece in splice.pieces if isinstance(piece, Copy))
+    edges = {place for copy in copies if copy.indent != copy.new_indent for place in (copy.start, copy.end)}
+    return not edges.isdisjoint(map(_place_of_insertion, splices))
+
+
+def _place_of_insertion(splice: Splice) -> int | None:
+    return splice.start if splice.start == splice.end else None
+
+
 def _outermost_first(splice: Splice) -> tuple[int, ...]:
     """Of two with one span, the one that copies it holds the other."""
     copies_itself = any(isinstance(each, Copy) and each[:2] == splice[:2] for each in splice.pieces)

@@ -15,7 +15,7 @@ from tracegate_validation.source.namespace import Namespace
 from tracegate_validation.source.parsing import Source
 from tracegate_validation.undo.change_edits import ChangeEdits
 from tracegate_validation.undo.coupling import Coupling
-from tracegate_validation.undo.edit import Copy, Edit, Splice, indent_of, lines_of, moved_lines, span_of, undone
+from tracegate_validation.undo.edit import Edit, Splice, are_tangled, indent_of, lines_of, moved_lines, span_of, undone
 from tracegate_validation.undo.lint_fixes import dump
 
 MOST_PARTNERS = 8
@@ -161,20 +161,14 @@ def _is_one_move(first: Edit, second: Edit) -> bool:
 
 
 def _undone_content(source: Source, edits: Sequence[Edit], whole_bodies: bool) -> bytes:
-    own = [edit for edit in edits if edit.source is source]
-    bodies = {edit.functions: edit for edit in own if edit.in_body and edit.functions}
-    whole = {key for key in bodies if whole_bodies or _is_tangled([each for each in own if each.functions == key])}
-    rest = (edit.splices for edit in own if not (edit.in_body and edit.functions in whole))
-    splices = [*(_old_body(bodies[key]) for key in whole), *chain.from_iterable(rest)]
+    by_body = defaultdict(list)
+    for edit in (edit for edit in edits if edit.source is source):
+        by_body[edit.functions if edit.in_body else None].append(edit)
+    splices: list[Splice] = []
+    for functions, own in by_body.items():
+        parts = list(chain.from_iterable(edit.splices for edit in own))
+        splices += [_old_body(own[0])] if functions and (whole_bodies or are_tangled(parts)) else parts
     return undone(source.text, splices).encode(source.encoding, "backslashreplace")
-
-
-def _is_tangled(edits: Sequence[Edit]) -> bool:
-    """Tell whether text goes back at the edge of lines that another edit indents, and so could lie on either side."""
-    splices = [splice for edit in edits for splice in edit.splices]
-    copies = (piece for splice in splices for piece in splice.pieces if isinstance(piece, Copy))
-    edges = {place for copy in copies if copy.indent != copy.new_indent for place in (copy.start, copy.end)}
-    return any(splice.start == splice.end in edges for splice in splices)
 
 
 def _has_star_import(source: Source) -> bool:
