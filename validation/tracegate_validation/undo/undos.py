@@ -161,14 +161,19 @@ def _is_one_move(first: Edit, second: Edit) -> bool:
 
 
 def _undone_content(source: Source, edits: Sequence[Edit], whole_bodies: bool) -> bytes:
-    by_body = defaultdict(list)
-    for edit in (edit for edit in edits if edit.source is source):
-        by_body[edit.functions if edit.in_body else None].append(edit)
     splices: list[Splice] = []
-    for functions, own in by_body.items():
+    for functions, own in _by_body(edit for edit in edits if edit.source is source).items():
         parts = list(chain.from_iterable(edit.splices for edit in own))
         splices += [_old_body(own[0])] if functions and (whole_bodies or are_tangled(parts)) else parts
     return undone(source.text, splices).encode(source.encoding, "backslashreplace")
+
+
+def _by_body(edits: Iterable[Edit]) -> Mapping[object, list[Edit]]:
+    """Group the edits by the function in whose body they lie. The others are under None."""
+    found: defaultdict[object, list[Edit]] = defaultdict(list)
+    for edit in edits:
+        found[edit.functions if edit.in_body else None].append(edit)
+    return found
 
 
 def _has_star_import(source: Source) -> bool:
