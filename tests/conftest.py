@@ -1,7 +1,6 @@
 import copy
 import gc
 import os
-import re
 import shutil
 import subprocess
 import sys
@@ -80,7 +79,7 @@ def one_trial_of_each_sandbox(request, monkeypatch, canaries):
             canaries[key] = real(launcher, sandbox)
         return canaries[key]
 
-    if not re.fullmatch(r"test_(isolation|macos|faults|interpreter|doctor|jobs)", request.path.stem):
+    if request.path.stem.removeprefix("test_") not in {"isolation", "macos", "faults", "interpreter", "doctor", "jobs"}:
         monkeypatch.setattr(isolation, "_try_canary", remembered)
 
 

@@ -243,7 +243,8 @@ def _fields_set_by(step: ast.Call) -> Iterator[tuple[tuple[str, str], ast.expr]]
             if isinstance(row, ast.Tuple) and len(row.elts) == 2:
                 yield (_lowered(_argument(step, 0, "name")), _lowered(row.elts[0])), row.elts[1]
     elif field := _argument(step, 2, "field") if last_name(step.func) in {"AddField", "AlterField"} else None:
-        yield (_lowered(_argument(step, 0, "model_name")), _lowered(_argument(step, 1, "name"))), field
+        model, name = _names(step, "model_name", "name")
+        yield (model, name), field
 
 
 def _lowered(name: ast.expr | None) -> str:

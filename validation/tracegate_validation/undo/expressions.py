@@ -143,8 +143,10 @@ class Splitter:
             isinstance(owner, ast.Call) and _shifts(old[first:last] or new[start:end], new[end:])
         ):
             raise InseparableError
+        elif action == "insert":
+            yield from self._added(new, start, end)
         else:
-            yield from self._added_or_removed(old[first:last], new, start, end, owner)
+            yield from self._removed(old[first:last], new, start, owner)
 
     def _row(self, old: Row, new: Row, is_same: bool) -> list[Part]:
         if len(old) != len(new) or not (is_same or (len(new) == 1 and isinstance(new[0], ast.expr))):
@@ -154,17 +156,14 @@ class Splitter:
         except InseparableError:
             return [self._replaced(old, new)]
 
-    def _added_or_removed(
-        self, gone: list[Row], new: list[Row], start: int, end: int, owner: ast.AST
-    ) -> Iterator[Part]:
+    def _added(self, new: list[Row], start: int, end: int) -> Iterator[Part]:
         """Each row takes with it the separator before it, or if it is among the first, the one after it."""
         spans = [_span(self.new, row) for row in new]
         for index in range(start, end):
             cut = (spans[index - 1][1], spans[index][1]) if start else (spans[index][0], spans[index + 1][0])
             yield Part(Splice(*cut, ()), (), new[index])
-        yield from self._restored(gone, new, start, owner) if gone else ()
 
-    def _restored(self, gone: list[Row], new: list[Row], start: int, owner: ast.AST) -> Iterator[Part]:
+    def _removed(self, gone: list[Row], new: list[Row], start: int, owner: ast.AST) -> Iterator[Part]:
         spans = [_span(self.new, row) for row in new]
         separator = f" {type(owner.op).__name__.lower()} " if isinstance(owner, ast.BoolOp) else ", "
         _refuse_brackets(self.new, [new[start - 1][-1] if start else new[0][0]], sum(new, ()), owner)
