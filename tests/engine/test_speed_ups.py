@@ -31,7 +31,7 @@ def with_slow_fixture(project, letter, claim):
 def test_mutants_are_forked_after_a_slow_fixture(project, level):
     # A mutant that had to set the fixture up itself would be killed.
     claim = "postage(99) == 3 or rates['process'] != os.getpid()"
-    assert set(statuses(with_slow_fixture(project, 1, claim).check()).values()) == {"survived", "uncovered"}
+    assert set(statuses(with_slow_fixture(project, 1, claim).check(jobs=1)).values()) == {"survived", "uncovered"}
 
 
 def test_a_mutant_that_runs_in_the_slow_fixture_gets_into_it(project):
