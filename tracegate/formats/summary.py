@@ -20,7 +20,7 @@ FAULTS = {
     "coverage-low": ("symbol has too little coverage", "symbols have too little coverage"),
     "crap-high": ("symbol is over the CRAP limit", "symbols are over the CRAP limit"),
     "duplicate": ("function repeats another", "functions repeat others"),
-    "broken-reference": ("name is gone but still used", "names are gone but still used"),
+    "broken-reference": ("use of a name will fail", "uses of names will fail"),
     "mutant-survived": ("mutant survives the tests", "mutants survive the tests"),
     "mutant-uncovered": ("mutant is on a line that no test runs", "mutants are on lines that no test runs"),
     "mutant-undetermined": ("mutant has no result", "mutants have no result"),

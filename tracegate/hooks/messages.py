@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
+from tracegate.formats.mutants import witness_sentence
 from tracegate.formats.summary import as_one, counted, grouped, headline, listed, place_of
 from tracegate.hooks.events import truncated
 from tracegate_contracts.decision import Decision
@@ -116,7 +117,7 @@ def _witnesses(group: list[Finding], mutants: Mapping[str, Mutant], evidence: li
     for mutant in (mutants[finding.id] for finding in group[:MOST_MUTANTS] if finding.id in mutants):
         witness = mutant.witness
         if witness and not any(witness.call in line and witness.mutant in line for line in evidence):
-            yield f"{witness.call} gives {witness.original}, but {witness.mutant} with mutant {mutant.id}."
+            yield f"For {mutant.id}: {witness_sentence(mutant)}"
 
 
 def _placed(finding: Finding) -> str:
