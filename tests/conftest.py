@@ -1,6 +1,7 @@
 import copy
 import gc
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -8,6 +9,7 @@ import sys
 import pytest
 from hypothesis import settings
 
+from golden import golden
 from office import Calendar, Office
 from pull_request import Forge
 from tracegate_validation.engine import isolation
@@ -132,3 +134,14 @@ def forge(tmp_path, tmp_path_factory, built):
     forge = copy.copy(built[0])
     forge.root = shutil.copytree(forge.root, tmp_path / "forge")
     return forge
+
+
+@pytest.fixture
+def expect(request):
+    """Compare text with the file in `expected/` that is named after the test."""
+    name = re.sub(r"[^\w.]+", "-", request.node.name.removeprefix("test_")).strip("-")
+
+    def compare(text):
+        assert text == golden(request.path.with_name("expected") / f"{name}.txt", text)
+
+    return compare
