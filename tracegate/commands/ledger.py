@@ -178,4 +178,4 @@ def _row(record: dict[str, Any]) -> tuple[object, ...]:
         f" [{shorten(changes, 80, placeholder=' ...')}]" if changes else ""
     )
     time = str(record.get("time", ""))[:19].replace("T", " ")
-    return record.get("seq"), time, str(record.get("subject")).rstrip(":"), what, record.get("actor"), why
+    return record.get("seq"), time, str(record.get("subject", "-")).rstrip(":"), what, record.get("actor"), why

@@ -20,6 +20,8 @@ class Reading(NamedTuple):
 def burden(figures: Metrics) -> Reading:
     rbi = figures.rbi
     cases = counted(rbi.hand_offs, "case")
+    if not rbi.hand_offs:
+        return Reading(NOT_MEASURED, "No case went to a reviewer.")
     if rbi.value is None or rbi.mean_review_hours is None or figures.since is None:
         return Reading(NOT_MEASURED, f"{cases} went to a reviewer, and none was opened and then decided.")
     seconds = (figures.until - figures.since).total_seconds()

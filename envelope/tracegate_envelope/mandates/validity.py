@@ -57,7 +57,7 @@ def _lapses(mandate: Mandate, envelope: Envelope | None, repository: Repository)
     try:
         checkout = Checkout.within(repository, repository.root / mandate.folder, mandate.base_name)
     except UsageError as error:
-        yield Lapse(f"The policy {base} can no longer be read.", (str(error),))
+        yield Lapse(f"The policy {base} can no longer be read.", tuple(map(str.strip, str(error).splitlines())))
         return
     if checkout.policy.version != mandate.policy_version:
         yield _policy_lapse(mandate, checkout.policy, base)
