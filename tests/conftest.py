@@ -13,6 +13,7 @@ from golden import golden
 from office import Calendar, Office
 from pull_request import Forge
 from tracegate_validation.engine import isolation
+from transcript import Transcript
 from workbench import POSTAGE, STARTER, WEAK_TESTS, Project
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=60)
@@ -145,3 +146,12 @@ def expect(request):
         assert text == golden(request.path.with_name("expected") / f"{name}.txt", text)
 
     return compare
+
+
+@pytest.fixture
+def screen(tmp_path, keys, monkeypatch):
+    """An empty transcript, with git's clock and the user's login fixed."""
+    for role in ("AUTHOR", "COMMITTER"):
+        monkeypatch.setenv(f"GIT_{role}_DATE", "2029-12-31T12:00:00Z")
+    monkeypatch.setenv("LOGNAME", "dev")
+    return Transcript({keys: "/keys", tmp_path: "/tmp", sys.executable: "/python"})
