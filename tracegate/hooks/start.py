@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from tracegate.formats.summary import listed
+from tracegate.formats.summary import counted, listed
 from tracegate.hooks.call import Call
 from tracegate.hooks.events import HookAnswer
 from tracegate.hooks.session import CONTINUATIONS, HookSession
@@ -44,11 +44,17 @@ def _briefing(session: HookSession) -> Iterator[str]:
     elif session.standing:
         yield from _terms(session.standing)
     else:
-        yield f"A failure sends you back, {session.attempts_left} more times at most."
+        yield _attempts(session.attempts_left)
     if users := session.stored.users_files:
         yield f"The user had uncommitted work in {listed(users)}. It is not held against you; do not undo it."
     if inherited := session.stored.inherited:
         yield f"An earlier session's work on {listed(list(inherited.before))} never passed, and is judged with yours."
+
+
+def _attempts(left: int) -> str:
+    if not left:
+        return "No attempts are left, so a failure goes to the user."
+    return f"A failure sends you back, {counted(left, 'more time')} at most."
 
 
 def _requirements(policy: Policy) -> str:
