@@ -148,3 +148,35 @@ def test_a_script_is_split_as_the_shell_would():
 )
 def test_no_script_of_stray_marks_crashes_the_reader_or_is_denied(pieces):
     assert shell_refusal("".join(pieces), "/nowhere", Protected(None)) is None
+
+
+@pytest.mark.parametrize(
+    ("script", "denied", "words"),
+    [
+        ("{} .tracegate/a", False, "cat ls head tail less more grep egrep rg jq diff cmp stat wc file du tree echo"),
+        ("{} .tracegate/a", False, "printf test [ [[ cd pushd readlink realpath nl sha256sum md5sum for bat cut which"),
+        ("{} .tracegate/a", False, "type man basename dirname"),
+        ("{} cat .tracegate/a", False, "! { if then else elif while until do time command exec builtin env sudo nohup"),
+        ("{} cat .tracegate/a", False, "nice timeout xargs uv uvx poetry pipx run -x 5s"),
+        ("{} -c 'touch .tracegate/a'", True, "sh bash zsh dash fish script su watch expect"),
+        ("{} -e 'open(\".tracegate\")'", True, "python3.12 node perl ruby awk sqlite3"),
+        ("{} .tracegate/a b", False, "cp install rsync"),
+        ("{} .git x", True, "rm rmdir mv chmod chown shred trash"),
+        ("{} .claude; touch settings.json", True, "cd pushd"),
+        ("lint {} .tracegate", False, "--exclude --extend-exclude --exclude-dir --ignore --ignore-glob -path -ipath"),
+        ("sed {} p .tracegate/a", True, "-Ei --in-place=.bak"),
+        ("find .tracegate {}", True, "-exec -execdir -ok -fprintf"),
+        ("git {} .tracegate", True, "rm mv restore clean --output=a"),
+        ("git {} a commit -n", True, "-C -c --git-dir --work-tree --namespace"),
+        ("git commit {} -n", False, "-aF -C -c -t --message --file --author --date --trailer --template"),
+        ("git {} --no-verif", True, "commit push merge"),
+        ("tracegate review {} a", True, "approve reject override audit withdraw serve"),
+        ("tracegate init {}", False, "-h --help"),
+        ("touch ../other/{}", True, "managed-settings.json .git/hooks/a .git/tracegate/a .git/tracegate-clone"),
+        ("touch ../other/{}", True, "tracegate/ledger.db .local/state/tracegate/a .Claude/settings.json"),
+        ("touch .c{}/settings.json", True, "laud? l*"),
+        ("cat {} a⏎tracegate init⏎END", False, "<<END <<-END <<\\END <<'END' <<\"END\""),
+    ],
+)
+def test_each_program_and_option_is_known(refusal, script, denied, words):
+    assert [word for word in words.split() if bool(refusal(script.format(word))) != denied] == []
