@@ -53,7 +53,10 @@ def named_paths(tree: ast.Module) -> Iterator[NamedPath]:
 
 
 def _computed_parts(path: ast.AST, pieces: Sequence[ast.expr]) -> list[ast.expr]:
-    return [piece for piece in pieces if _text(piece) is None] + ([path.func] if isinstance(path, ast.Call) else [])
+    while isinstance(path, ast.BinOp):
+        path = path.left
+    joiner = [path.func] if isinstance(path, ast.Call) and path not in pieces else []
+    return [piece for piece in pieces if _text(piece) is None] + joiner
 
 
 def _matches(names: list[str], patterns: list[str]) -> bool:
