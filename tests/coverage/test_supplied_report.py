@@ -53,3 +53,11 @@ def test_a_report_that_does_not_speak_of_this_file_gives_no_figure(supplied):
     for content, code in faulty:
         figures = supplied(content)
         assert (figures.coverage, [gap.code for gap in figures.gaps]) == ({}, [f"report-{code}"])
+
+
+def test_what_is_wrong_with_a_report_is_said(supplied, screen, expect):
+    stale = report(entry={**ENTRY, "missing_lines": [5, 6]})
+    for content in (None, b"[]", report(entry=LINES), report(entry={}), report("other.py"), stale):
+        [gap] = supplied(content).gaps
+        screen.note(f"{gap.code} {gap.invariants} {gap.path}", gap.reason, gap.evidence, gap.remedy)
+    expect(str(screen))

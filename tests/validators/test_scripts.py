@@ -57,3 +57,17 @@ def test_files_that_would_take_its_place_or_are_gone_count_too(own):
     assert {"mypy.py", "mypy/__main__.py"} <= own("python -m mypy")
     assert "tools/json.py" in own("python tools/check.py")
     assert "gone" in own("sh gone") & own("timeout 5 ./gone")
+
+
+@pytest.mark.parametrize(
+    ("command", "runs", "words"),
+    [
+        ("{} judge", True, "python3.12 pypy3 bash dash ksh zsh node deno bun tsx ruby perl php lua Rscript source ."),
+        ("{} sh judge", True, "env exec command nice nohup time timeout xargs uv uvx poetry pdm hatch pipenv pipx npx"),
+        ("{} sh judge", True, "if then else do ! A=1"),
+        ("sh -ec 'cat a {} sh judge'", True, "; && || | &"),
+        ("{} judge", False, "node_--check node_-c ruby_-c perl_-c php_-l deno_check deno_lint deno_fmt sh_-n cat"),
+    ],
+)
+def test_each_interpreter_and_wrapper_is_followed(own, command, runs, words):
+    assert [word for word in words.split() if ("judge" in own(command.format(word.replace("_", " ")))) != runs] == []
