@@ -82,7 +82,7 @@ def test_the_tests_find_their_environments_programs_first(project, tmp_path, mon
     (tmp_path / "env" / str(mark)).touch()
     monkeypatch.setenv("TRACEGATE_JOB", "an outer check's")
     env = environment_for(python, project.checkout().repository, "")
-    assert (env["PATH"], "TRACEGATE_JOB" in env) == (f"{python.parent}:{path}" if mark else path, False)
+    assert (env["PATH"], env["TRACEGATE_JOB"]) == (f"{python.parent}:{path}" if mark else path, "")
 
 
 @pytest.mark.parametrize(

@@ -72,7 +72,8 @@ def environment_for(python: Path, repository: Repository, folder: str) -> dict[s
     """Return the variables that the tests get: the caller's, with the project's environment first on the path."""
     env = outside_any_repository()
     # If the gate is itself under test, its own tests must not be taken for part of that run.
-    env.pop("TRACEGATE_JOB", None)
+    # Empty and not unset, since the outer probe sets it in every child that lacks it.
+    env["TRACEGATE_JOB"] = ""
     if any((python.parent.parent / mark).exists() for mark in ("pyvenv.cfg", "conda-meta")):
         env["PATH"] = os.pathsep.join([str(python.parent), env.get("PATH", os.defpath)])
     if not repository.ignored([os.path.join(folder, "package", "__pycache__", "module.cpython-311.pyc")]):

@@ -15,6 +15,10 @@ BOOT = os.path.join(os.path.dirname(os.path.abspath(__file__)), "boot")
 JOB_VARIABLE = "TRACEGATE_JOB"
 
 
+def _is_boot(folder: str) -> bool:
+    return folder.split(os.sep)[-3:] == BOOT.split(os.sep)[-3:]
+
+
 def _is_interpreter(program: str) -> bool:
     return bool(re.fullmatch(r"python[\d.]*t?", os.path.basename(program)))
 
@@ -71,7 +75,9 @@ class Children:
 
     def use(self, job: Job) -> None:
         self.folder = job.folder
-        os.environ.update(with_probe({"PYTHONPATH": os.environ.get("PYTHONPATH", "")}, job.folder))
+        # An outer gate's folder would hand over to itself for ever, since only this one's leaves the path.
+        path = (entry for entry in os.environ.get("PYTHONPATH", "").split(os.pathsep) if not _is_boot(entry))
+        os.environ.update(with_probe({"PYTHONPATH": os.pathsep.join(path)}, job.folder))
 
     def _prepare(self, args: Any, env: Any) -> tuple[Any, Any]:
         is_one_word = isinstance(args, str | bytes | os.PathLike)
