@@ -17,8 +17,8 @@ ROLES = {
         a.egg-info/b a.dist-info/RECORD""",
     "prose": """README a/LICENSE.txt Licence COPYING NOTICE AUTHORS CONTRIBUTORS CHANGES.txt ChangeLog HISTORY NEWS a.MD
         a.rst a.adoc""",
-    "media": "a.PNG a.jpg a.jpeg a.gif a.webp a.ico a.svg a.pdf a.mp3 a.mp4 a.woff a.woff2 a.otf a.ttf a.eot a.css a.scss "
-    "a.less a.map a.po a.pot a.mo",
+    "media": "a.PNG a.jpg a.jpeg a.gif a.webp a.ico a.svg a.pdf a.mp3 a.mp4 a.woff a.woff2 a.otf a.ttf a.eot "
+    "a.css a.scss a.less a.map a.po a.pot a.mo",
     "data": "a.txt news.json a.toml a.ini requirements/a/b.txt a.dist-info/a/b",
 }
 

@@ -1,5 +1,7 @@
 """Every command's help, and what a wrong call is told."""
 
+from importlib.metadata import version
+
 import click
 
 from tracegate.cli import cli
@@ -36,3 +38,7 @@ def test_wrong_calls(office, screen, expect):
         said = office.ask(*command.split())
         screen.note(f"$ tracegate {command}", said.err.splitlines()[-1], f"[exit {said.status}]")
     expect(str(screen))
+
+
+def test_the_version(office):
+    assert office.ask("--version").out == f"tracegate {version('tracegate')}\n"

@@ -143,3 +143,15 @@ def test_a_deleted_file_is_undone_unless_its_name_is_gone_too(project, read, und
     project.commit({"post/rates.json": "[1]", "post/m.py": code.format("rates.json")})
     project.write({"post/rates.json": None, "post/m.py": code.format(read)})
     assert [file.path for file in data_files(project.checkout())] == undone
+
+
+@pytest.mark.parametrize(
+    "tag", ["if", "for", "block", "with", "macro", "call", "filter", "autoescape", "blocktrans", "spaceless"]
+)
+def test_a_templates_tag_is_undone_with_its_end(tag):
+    old, new = (
+        "{{ a }}\n{{ b }}\n{{ c }}\n",
+        f"{{%- {tag} x %}}\n{{{{ a }}}}\n{{% end{tag} %}}\n{{{{ b }}}}\n{{{{ d }}}}\n",
+    )
+    undone = [undo.files["a.html"][1].decode() for undo in DataFile("a.html", old.encode(), new.encode()).pieces()]
+    assert undone == [old.replace("c", "d"), new.replace("{ d", "{ c")]

@@ -281,3 +281,40 @@ def test_a_statement_that_is_edited_as_it_gains_or_loses_a_head_goes_back_whole(
     )
     found = split(before, after)
     assert text(found.undos.together(found.wholes)).split("def ") == before.split("def ")
+
+
+TOGETHER = {
+    "a new local and its reader": ("g(a)\nh(b)\nreturn 1", "x = g(a)\nh(b)\nk(x, x)\nreturn 2"),
+    "a list and the loop that fills it": (
+        "x = g(a)\nreturn h(x, 1)",
+        "x = g(b)\nfor y in a:\n    x.add(y, 1)\nreturn h(x, 2)",
+    ),
+    "a table and the loop that fills it": ("x = g(a)\nh(x)", "x = g(b)\nwhile a:\n    x[1] = a.pop()\nh(x)"),
+    "a handler's name": ("try:\n    g(a)\nexcept E:\n    h(1)", "try:\n    g(b)\nexcept E as e:\n    h(1)\n    k(e)"),
+    "a pattern's name": ("match a:\n    case 1:\n        g(a)", "match b:\n    case [x]:\n        g(a)\n        h(x)"),
+    "a local import": ("g(a)\nh(1)", "from m import k\ng(a)\nh(2)\nk(b)"),
+    "a guard that becomes a condition": ("if not a:\n    return 0\nreturn g(a)", "return g(a, 1) if a else b"),
+    "an assertion that becomes a guard": ("assert a\ng(a)", "if not a:\n    raise b\ng(b)"),
+    "a call that becomes a block": ("g(a)\nreturn 1", "with a:\n    b += 1\nreturn 2"),
+    "a loop around old code": ("g(a)\nh(b)", "for _ in b:\n    g(a)\n    h(b, 1)"),
+    "a try around old code": ("g(a)\nh(b)", "try:\n    g(a, 1)\n    h(b)\nfinally:\n    k()"),
+    "a while around old code": ("g(a)", "while b:\n    g(a, 1)"),
+    "an else that comes with a statement": ("if a:\n    g(a)", "k(b)\nif a:\n    g(b)\nelse:\n    h(b)"),
+    "two returns": ("g(1)\nreturn a", "h(2)\nk(3)\nreturn b.c(d)"),
+}
+
+
+def test_which_edits_go_back_together(split, expect):
+    lines = []
+    for name, sides in TOGETHER.items():
+        lines += [f"# {name}", *(f"{label}: {side!r}" for label, side in zip(("old", "new"), sides, strict=True))]
+        for undo in split(*map(function, sides)).smallest:
+            lines.append(f"  {undo.description}: {dedent(text(undo).partition(chr(10))[2]).strip()!r}")
+    expect("\n".join([*lines, ""]))
+
+
+@pytest.mark.parametrize("style", ["property", "cached_property", "classmethod", "staticmethod", "contextmanager"])
+def test_a_decorator_that_alters_calls_goes_back_with_the_callers(split, style):
+    code = "class A:\n{}    def rate(self):\n        return 1\n\n    def bill(self):\n        return self.rate{}\n"
+    before = code.format("", "()")
+    assert set(map(text, split(before, code.format(f"    @{style}\n", "")).smallest)) == {before}

@@ -75,6 +75,8 @@ def test_only_the_real_edit_is_left_among_a_functions_changed_lines(split):
         ("'It is over the limit.' != a", True),
         ("a in ('No.', 'It is over the limit.')", True),
         ("{'It is over the limit.': 1}[a]", True),
+        *((f"a.{name}('over the')", True) for name in ("endswith", "find", "rfind", "index", "split", "rsplit")),
+        *((f"a.{name}('over the')", True) for name in ("partition", "replace", "match", "compile")),
         ("a == 'It is over'", False),
         ("'limit' in a", False),
         ("'is' in str(a)", False),

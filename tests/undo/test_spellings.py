@@ -368,3 +368,18 @@ def test_other_spellings_are_no_change(split, part):
 def test_each_near_neighbour_is_an_edit(split, part):
     undone, _ = edited(split, DIFFERENT[part::3])
     assert [pair for pair in DIFFERENT[part::3] if pair not in undone] == []
+
+
+def test_annotations_count_where_a_library_reads_them(split):
+    libraries = """pydantic fastapi sqlmodel sqlalchemy msgspec typer litestar ninja strawberry beartype typeguard cattr
+        cattrs dacite mashumaro dataclasses_json marshmallow_dataclass cyclopts tyro mcp fastmcp injector pandera beanie"""
+    heads = [f"import {name}\n@wrap" for name in libraries.split()]
+    heads += [f"{name}\n@wrap" for name in ("get_type_hints", "get_annotations", "__annotations__")]
+    heads += [f"@app.{name}()" for name in ("get", "post", "put", "patch", "delete", "api_route", "websocket")]
+    heads += ["@app.register", "@tool", "import other\n@wrap"]
+    before, after = (
+        {f"post/m{number}.py": f"{head}\ndef f(a: {kind}):\n    return a\n" for number, head in enumerate(heads)}
+        for kind in ("int", "str")
+    )
+    edited = {undo.symbol.partition("::")[0] for undo in split(before, after).wholes}
+    assert [head for head, path in zip(heads, before, strict=True) if path not in edited] == heads[-1:]

@@ -8,6 +8,8 @@ from tracegate_validation.source.project import Project
 from tracegate_validation.undo.usage import Usage
 
 PLAIN_DECORATORS = "abstractmethod cache cached_property classmethod contextmanager lru_cache() property wraps(g)"
+PLAIN_DECORATORS += " asynccontextmanager dataclass define a.deleter deprecated final frozen a.getter overload override"
+PLAIN_DECORATORS += " runtime_checkable a.setter staticmethod total_ordering unique"
 PLAIN_BASES = "ABC Enum Flag IntEnum IntFlag StrEnum Generic[T] NamedTuple Protocol TypedDict dict metaclass=ABCMeta"
 CALLED_BY_FRAMEWORKS = "get save clean_x validate_x delete dispatch perform_x has_x on_x run handle"
 # Each file ends in the definition that is asked about, or in a class whose last member is. NAME is unique to its row.

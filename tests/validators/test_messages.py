@@ -23,7 +23,7 @@ def test_each_trouble(found, screen, tmp_path, monkeypatch, expect):
     commands = {"missing": ["no-such-program"], "own": ["sh", "own.sh"]}
     commands |= {name: ["sh", "-c", script] for name, script in scripts.items()}
     tables = (
-        f"[[validators]]\nname = '{name}'\ncommand = {json.dumps(command)}\ntimeout = '{1 if name == 'slow' else 60}s'\n"
+        f"[[validators]]\nname = '{name}'\ncommand = {json.dumps(command)}\n" + "timeout = '1s'\n" * (name == "slow")
         for name, command in commands.items()
     )
     report = found("".join(tables), reviewers=()).write(GOOD, {"own.sh": ""}).check()
