@@ -371,8 +371,9 @@ def test_each_near_neighbour_is_an_edit(split, part):
 
 
 def test_annotations_count_where_a_library_reads_them(split):
-    libraries = """pydantic fastapi sqlmodel sqlalchemy msgspec typer litestar ninja strawberry beartype typeguard cattr
-        cattrs dacite mashumaro dataclasses_json marshmallow_dataclass cyclopts tyro mcp fastmcp injector pandera beanie"""
+    libraries = """pydantic fastapi sqlmodel sqlalchemy msgspec typer litestar ninja strawberry beartype typeguard
+        cattr cattrs dacite mashumaro dataclasses_json marshmallow_dataclass cyclopts tyro mcp fastmcp injector
+        pandera beanie"""
     heads = [f"import {name}\n@wrap" for name in libraries.split()]
     heads += [f"{name}\n@wrap" for name in ("get_type_hints", "get_annotations", "__annotations__")]
     heads += [f"@app.{name}()" for name in ("get", "post", "put", "patch", "delete", "api_route", "websocket")]
