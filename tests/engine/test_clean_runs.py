@@ -1,6 +1,9 @@
 """What the runs of the code as it is show, and whose fault each failure is."""
 
+import socket
 from contextlib import ExitStack, closing
+from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -11,10 +14,11 @@ from tracegate_validation.engine.exclusive_lock import ExclusiveLock
 from tracegate_validation.engine.isolation import LEVELS, Footprint, Sandboxes
 from tracegate_validation.engine.launcher import StartMode
 from tracegate_validation.engine.rerunner import JobRerunner
+from tracegate_validation.engine.running_job import RunningJob
 from tracegate_validation.engine.runs import Usage
 from tracegate_validation.engine.suite_runner import SuiteRunner
 from tracegate_validation.probe import notes
-from tracegate_validation.probe.messages import CollectionFailed, Finished, Listed, Serving, Unable
+from tracegate_validation.probe.messages import CollectionFailed, Exited, Finished, Listed, Serving, Unable
 
 WARM, COLLECTED, EARLY, FRESH = StartMode
 
@@ -235,3 +239,59 @@ def test_a_copy_of_the_repository_is_collected_and_not_run(probe, tmp_path):
     ((mode, job, tests, *_),) = probe.runs
     assert (mode, tests, job.limit, job.targets, job.repository) == (FRESH, [A.file], 0, [], str(export))
     assert (job.sandbox.access, job.sandbox.writable) == ("alone", [str(export)])
+
+
+@pytest.mark.parametrize(
+    ("traced", "plain", "act", "problem"),
+    [(0, 4, None, None), (4, 0, None, None), (4, 4, "fails", None), (1, 1, None, 1), (4, 1, None, 4)],
+)
+def test_pytests_last_steps_object_only_if_they_do_in_a_plain_run_too(
+    probe, suite, monkeypatch, traced, plain, act, problem
+):
+    def steps(run, serve):
+        *events, _ = usual(run, serve)
+        Path(run.job.folder, "log").write_text("1 snapshot is unused")
+        return [*events, Exited(traced if run.job.trace else plain)]
+
+    def as_process(*arguments, **more):
+        running = start(*arguments, **more)
+        running.process = SimpleNamespace(pid=0, wait=int, poll=lambda: None)
+        return running
+
+    usual, start = probe._steps, probe.start
+    monkeypatch.setattr(probe, "_steps", steps)
+    monkeypatch.setattr(probe, "start", as_process)
+    suite(when(act))
+    found = suite.runner.exit_problem()
+    wanted = problem and (f"No test failed, but pytest ends with status {problem}.", "1 snapshot is unused")
+    assert (found and (found.reason, found.evidence)) == wanted
+
+
+@pytest.mark.parametrize(
+    "act", ["dies", CollectionFailed([["t.py", "boom"]])], ids=["pytest fails", "collection fails"]
+)
+def test_a_collection_that_only_the_gates_speed_ups_break_is_made_without_them(suite, act):
+    clean = suite(when(act, test=None, only=lambda run: not run.job.plain))
+    assert (clean.problem, clean.baseline.plain) == (None, True)
+
+
+def test_a_suite_of_which_every_test_fails_has_run(suite):
+    clean = suite(lambda run, test: test and "fails")
+    assert (len(clean.failures), clean.problem) == (3, None)
+
+
+@pytest.mark.parametrize(
+    ("obstacle", "note", "finishing"),
+    [(None, None, [1]), (None, (notes.PROGRAM, "a", "a"), [1, 0]), ("a thread", (notes.PROGRAM, "a", "a"), [0, 1, 0])],
+)
+def test_at_the_end_each_job_that_set_something_up_may_take_it_down(
+    probe, suite, monkeypatch, obstacle, note, finishing
+):
+    let, probe.collected = [], {"fork_obstacle": obstacle}
+    monkeypatch.setattr(RunningJob, "let_finish", lambda running: let.append(running.job))
+    probe.servers |= {mode: socket.socket() for mode in (EARLY, COLLECTED)}
+    suite(at_collection(Serving([]), *filter(None, [note])))
+    jobs, before_the_end = [run.job for run in probe.runs], len(let)
+    suite.runner.close()
+    assert (list(map(jobs.index, let)), before_the_end) == (finishing, 2 * bool(obstacle))
+    assert (probe.servers, [job for job in jobs if Path(job.folder).exists()]) == ({}, [])

@@ -1,10 +1,12 @@
 """What the rest of the gate gets from the engine, with a simulated probe."""
 
+import threading
 from contextlib import ExitStack, closing
 
 import pytest
 
 from simulated_probe import A, B, C, both, when
+from tracegate_validation.engine.clean_runner import CleanRunner
 from tracegate_validation.engine.engine import HYPOTHESIS_STORAGE, Engine, start_plugin_runner
 from tracegate_validation.engine.launcher import StartMode
 from tracegate_validation.engine.previous_run import PreviousRun
@@ -148,3 +150,39 @@ def test_the_probe_traces_changed_functions_and_the_classes_in_them_under_each_n
     target = targets(read_changed_code(checkout).symbols, checkout)["post/fee.py"]
     assert (target.path, target[2]) == (str(project.root.resolve() / "post/fee.py"), ["alias.py"])
     assert sorted(target.scopes) == [(1, "<module>", 1), (1, "fee", 2), (3, "Inner", 4), (5, "Outer", 5)]
+
+
+def test_what_pytests_last_steps_object_to_ends_the_check(start, monkeypatch):
+    engine = start()
+    monkeypatch.setattr(CleanRunner, "exit_status", lambda runner: (4, "unused"))
+    assert engine.finish().evidence == "unused"
+
+
+def test_a_suite_that_breaks_off_starts_no_search(start, probe):
+    start(IN_FEE, script=when("fills the disk", "original"))
+    assert (start.clean.problem.code, probe.count("mutant")) == ("system-error", 0)
+
+
+def test_mutants_and_likely_patches_start_while_the_suite_still_runs(probe, project, candidates_of, monkeypatch):
+    def follow_all(runner, tests):
+        finished = usual(runner, tests)
+        assert both_ran.wait(10)
+        return finished
+
+    def script(run, test):
+        if probe.count("mutant") == 2:
+            both_ran.set()
+        return both(when([Serving([]), (notes.LOADED, 0)], "original", test=None), when("fails", "mutant"))(run, test)
+
+    usual, both_ran, mutant = CleanRunner._follow_all, threading.Event(), candidates_of(FEE)[IN_FEE]
+    monkeypatch.setattr(CleanRunner, "_follow_all", follow_all)
+    probe.env[HYPOTHESIS_STORAGE], probe.ends, probe.script = "/examples", {A: RUNS_FEE}, script
+    patch = FilePatch("likely", {"fee.py": FEE.replace("1", "7").encode()}, (mutant.symbol,))
+    checkout = project.write({"fee.py": FEE}).checkout()
+    with closing(Engine(checkout, probe, ["fee.py"], Options(jobs=2), PreviousRun())) as engine:
+        engine.start_mutants([mutant], (), [patch])
+        assert engine.run_suite().problem is None
+        assert [*results(engine).values(), *dict(engine.run_patches([patch])).values()] == [
+            MutantResult("killed", A)
+        ] * 2
+    assert probe.count("mutant") == 2

@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from tracegate_contracts.errors import UnmeasurableError
+from tracegate_contracts.errors import UnmeasurableError, UsageError
 from tracegate_validation.engine.interpreter import environment_for, find_interpreter
 from tracegate_validation.engine.managed_environments import managed_pythons
 
@@ -33,6 +33,7 @@ def environment(home, version="3.12.1", with_pytest=True):
         {"poetry.lock": ""},
         {"pyproject.toml": "[tool.poetry]"},
         {"pyproject.toml": "[tool.hatch.envs.hatch-test]"},
+        {"environment.yaml": "name: post"},
         {".pdm-python": "../envs/post/bin/python"},
         {"environment.yml": "\ufeffname: 'post'  # ours\r\ndependencies: [pytest]\r\n".encode()},
     ],
@@ -99,3 +100,37 @@ def test_an_old_python_is_called_too_old(project, tmp_path):
     report = project.check(python=environment(tmp_path / "old", "3.9.18"))
     assert report.verdict == "UNDETERMINED"
     assert report.findings[0].reason == "Python 3.9 is too old: tracegate runs tests on 3.10 or later."
+
+
+def test_what_is_wrong_with_the_interpreter_is_said(tmp_path, screen, monkeypatch, expect):
+    def fault(chosen=None):
+        with pytest.raises(UnmeasurableError) as raised:
+            find_interpreter(chosen, tmp_path, tmp_path)
+        screen.note(*(getattr(raised.value, part) for part in ("code", "reason", "evidence", "remedy")))
+
+    monkeypatch.setenv("PATH", "")
+    fault()
+    fault(program(tmp_path / "old", "echo Python 2.7.18 >&2"))
+    fault(program(tmp_path / "python3.9", "exit 1"))
+    expect(str(screen))
+    with pytest.raises(UsageError, match="is no program. Name a Python interpreter or a virtual environment.$"):
+        find_interpreter(tmp_path, tmp_path, tmp_path)
+
+
+def test_a_folders_own_environment_comes_before_the_active_one(tmp_path, monkeypatch):
+    monkeypatch.setenv("VIRTUAL_ENV", str(tmp_path / "active"))
+    for name in ("active", "venv", ".venv"):
+        wanted = environment(tmp_path / name, "3.10.0")
+        assert (
+            find_interpreter(None, tmp_path, tmp_path)
+            == find_interpreter(tmp_path / name, tmp_path, tmp_path)
+            == wanted
+        )
+
+
+def test_each_of_hatchs_usual_environments_is_asked_for(tmp_path, monkeypatch):
+    names = ["default", "hatch-test", "test", "tests"]
+    wanted = [environment(tmp_path / name) for name in names]
+    (tmp_path / "hatch.toml").touch()
+    monkeypatch.setenv("PATH", str(program(tmp_path / "path/hatch", '[ "$1 $2" = "env find" ] && echo $3').parent))
+    assert list(managed_pythons(tmp_path)) == wanted

@@ -1,12 +1,14 @@
 """Starting a job, hearing from it and ending it."""
 
 import ctypes
+import errno
 import os
 import signal
 import socket
 import struct
 import sys
 from contextlib import closing, nullcontext
+from itertools import islice
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -17,11 +19,16 @@ from tracegate_contracts.errors import UnmeasurableError
 from tracegate_validation.engine import isolation, supervisor
 from tracegate_validation.engine.exclusive_lock import ExclusiveLock
 from tracegate_validation.engine.isolation import Sandboxes
+from tracegate_validation.engine.job_monitor import _usage
 from tracegate_validation.engine.launcher import Launcher, Selection, StartMode
 from tracegate_validation.engine.listening import listening_addresses
 from tracegate_validation.engine.plugin_runner import PluginRunner
+from tracegate_validation.engine.rerunner import JobRerunner
 from tracegate_validation.engine.running_job import RunningJob, StoppedError
+from tracegate_validation.engine.scheduler import all_cores
 from tracegate_validation.probe import messages, network, notes
+from tracegate_validation.probe.job import Sandbox
+from tracegate_validation.probe.sandbox.machines import MACHINES
 
 
 @pytest.fixture
@@ -130,8 +137,10 @@ def test_a_file_that_takes_the_name_of_a_removed_leftover_is_not_the_jobs(talk, 
     running, _ = talk
     (file := tmp_path / "lock").touch()
     notes.Notes(running.job.folder).add(notes.CREATED, str(file))
+    (folder := tmp_path / "made").mkdir()
+    notes.Notes(running.job.folder).add(notes.CREATED, str(folder))
     running.remove_leftovers()
-    assert not file.exists()
+    assert (file.exists(), folder.exists()) == (False, False)
     file.touch()
     running.close()
     assert file.exists()
@@ -230,6 +239,93 @@ def test_what_a_job_leaves_depends_on_whether_it_finished(talk, tmp_path, finish
 def test_an_address_is_read_from_its_callers_memory():
     if not os.path.exists("/proc/self/mem"):
         pytest.skip("Only Linux has calls supervised.")
-    address = ctypes.create_string_buffer(struct.pack("H", socket.AF_INET) + b"\0\x50\x0a\0\0\x07")
+    address = sockaddr("10.0.0.7", 80)
     assert supervisor._read_address(os.getpid(), ctypes.addressof(address), 8) == "10.0.0.7:80"
     assert supervisor._read_address(os.getpid(), 0, 8) == network.UNREADABLE
+
+
+def sockaddr(host, port):
+    return ctypes.create_string_buffer(
+        struct.pack("H", socket.AF_INET) + port.to_bytes(2) + socket.inet_aton(host), 256
+    )
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Only Linux has calls supervised.")
+@pytest.mark.parametrize(
+    ("call", "access", "host", "length", "note", "is_refused"),
+    [
+        ("connect", "free", "10.0.0.7", 8, ["server", "10.0.0.7:80"], False),
+        ("connect", "beside", "10.0.0.7", 2**40, ["contends", "10.0.0.7:80"], True),
+        ("connect", "alone", "10.0.0.7", 8, ["refused", "connect to 10.0.0.7:80, which the tests never reach"], True),
+        ("connect", "alone", "127.0.0.1", 8, None, False),
+        ("connect", "alone", "10.0.0.7", 2, None, False),
+        ("bind", "alone", "127.0.0.1", 8, ["bound", "localhost:80"], False),
+    ],
+)
+def test_a_held_call_is_answered_as_the_kernel_expects(
+    probe, monkeypatch, call, access, host, length, note, is_refused
+):
+    """A stand-in for the kernel, with the layouts of `linux/seccomp.h`: a supervised process cannot supervise."""
+
+    def ioctl(descriptor, command, buffer):
+        exchanged.append((descriptor, command, bytes(buffer)))
+        if len(exchanged) > 1:
+            raise OSError("The caller is gone.")
+        number = getattr(MACHINES[os.uname().machine], call)
+        arguments = 5, ctypes.addressof(address), length, 0, 0, 0
+        buffer[:] = struct.pack("=QIIiIQ6Q", 2**63 + 9, os.getpid(), 0, number, 0, 0, *arguments)
+
+    address, exchanged, job = sockaddr(host, 80), [], probe.job(sandbox=Sandbox("confined", access))
+    monkeypatch.setattr(supervisor.fcntl, "ioctl", ioctl)
+    assert supervisor.answer(7, job) == (note and note[0])
+    answer = struct.pack("=QqiI", 2**63 + 9, 0, *((-errno.EACCES, 0) if is_refused else (0, 1)))
+    assert exchanged == [(7, 0xC0502100, bytes(80)), (7, 0xC0182101, answer)]
+    assert (supervisor.answer(7, job), notes.Notes(job.folder).fresh()) == (None, [note] * bool(note))
+
+
+@pytest.mark.parametrize(("kind", "goes_on"), [(notes.SERVER, True), (notes.CONTENDS, False)])
+def test_a_jobs_calls_are_supervised_until_it_contends_or_has_no_more(talk, monkeypatch, kind, goes_on):
+    (running, theirs), (reading, writing), answered = talk, os.pipe(), []
+
+    def answer(descriptor, job):
+        answered.append((os.read(descriptor, 1), os.get_inheritable(descriptor), job))
+        return kind
+
+    monkeypatch.setattr(supervisor, "answer", answer)
+    socket.send_fds(theirs, [messages.encode(isolated := messages.Isolated(supervised=True))], [reading])
+    os.close(reading)
+    os.write(writing, b"!")
+    os.close(writing)
+    assert list(islice(running.events(), 4)) == [isolated, None, *[None, None] * goes_on]
+    assert answered == [(b"!", False, running.job)]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Only Linux has abstract sockets.")
+def test_sockets_that_wait_under_a_name_are_found(tmp_path_factory):
+    path, name = str(tmp_path_factory.mktemp("s").resolve() / "s"), f"tracegate-test-{os.getpid()}"
+    with socket.socket(socket.AF_UNIX) as file, socket.socket(socket.AF_UNIX) as abstract:
+        file.bind(path)
+        abstract.bind(f"\0{name}\0")
+        assert {f"unix:{path}", f"unix:@{name}"} <= set(listening_addresses())
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Only Linux lists its mounts there.")
+def test_the_machines_mounts_and_cores_are_known():
+    assert ({"/", "/proc"} <= set(isolation._mount_points()), all_cores()) == (True, len(os.sched_getaffinity(0)))
+
+
+def test_a_jobs_memory_is_that_of_its_largest_descendant(start):
+    grandchild = f"{sys.executable} -c 'import time; held = b\"x\" * 2**26; print(1, flush=True); time.sleep(60)'"
+    with start(f"({grandchild}; true); true") as running:
+        next(event for event in running.events() if running.log())
+        assert 2**26 < _usage(running.process.pid)[1] < 2**27
+
+
+def test_a_rerun_has_the_machine_to_itself_and_a_copy_imports_its_own_sources(probe, tmp_path, monkeypatch):
+    taken, paths, usual = [], [], type(probe).start
+    monkeypatch.setattr(type(probe), "start", lambda self, *job: paths.append(self.env) or usual(self, *job))
+    lock = SimpleNamespace(take=lambda alone: nullcontext(taken.append(alone)))
+    rerunner, probe.env = JobRerunner(probe, Sandboxes("private"), lock, 60), {"PYTHONPATH": "/own", "A": "b"}
+    rerunner.run_with({}, None)
+    rerunner.collect_in(tmp_path)
+    assert (taken, paths[1]) == ([True, True], {"PYTHONPATH": f"{tmp_path.resolve()}/src:/own", "A": "b"})

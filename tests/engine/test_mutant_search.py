@@ -2,6 +2,7 @@
 
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
@@ -13,6 +14,7 @@ from tracegate_validation.engine.coverage_map import LINE
 from tracegate_validation.engine.edited_tests import EditedTests
 from tracegate_validation.engine.isolation import Footprint
 from tracegate_validation.engine.launcher import StartMode
+from tracegate_validation.engine.memoized import Memoized
 from tracegate_validation.engine.previous_run import EarlierResults, PreviousRun
 from tracegate_validation.engine.runs import MutantResult, NodeId, Usage
 from tracegate_validation.engine.scheduler import Scheduler
@@ -379,3 +381,80 @@ def test_a_warm_up_is_renewed_only_where_that_pays(probe, runner_for):
     assert [runner.warm_up.renew(complete, jobs) for jobs in (4, 5, 99)] == [False, True, False]
     assert probe.briefs == ["original a", "original ab"]
     runner.warm_up.close()
+
+
+def test_a_warm_up_takes_the_four_slowest_tests_and_keeps_off_other_programs_ports(probe, runner_for):
+    probe.tests = [NodeId(f"t{name}.py::test_{name}") for name in "abcde"]
+    runner = runner_for([], ends={test: SLOW_FIXTURE | {"seconds": place} for place, test in enumerate(probe.tests, 1)})
+    sandboxes = replace(runner.baseline.sandboxes, listening=["localhost:80"])
+    runner.warm_up.start(replace(runner.baseline, sandboxes=sandboxes))
+    assert [(run.brief, run.job.sandbox.listening) for run in probe.runs] == [("original bcde", ["localhost:80"])]
+    runner.warm_up.close()
+
+
+@pytest.mark.parametrize(
+    ("level", "leaves_files", "is_used"),
+    [("private", True, True), ("confined", False, True), ("confined", True, False)],
+)
+def test_forks_share_a_warm_ups_files_only_through_views_of_their_own(probe, runner_for, level, leaves_files, is_used):
+    runner = runner_for([], level=level, ends={A: SLOW_FIXTURE})
+    probe.script = lambda run, test: Path(run.job.temp, "made").touch() if leaves_files else None
+    runner.warm_up.start(runner.baseline)
+    assert (runner.state_at(WARM) is not None) == is_used
+    runner.warm_up.close()
+
+
+@pytest.mark.parametrize(("reached", "mode"), [(frozenset(), WARM), (frozenset({(LINE, 0, 2)}), COLLECTED)])
+def test_tests_are_run_twice_in_a_warm_fork_unless_that_has_run_the_code(probe, runner_for, reached, mode):
+    runner = runner_for([A])
+    runner.warm_up.state, probe.ends = StartState(reached), {A: RUNS_IT}
+    assert not Memoized(runner).is_any(frozenset({(LINE, 0, 2)}))
+    assert [(run.mode, run.job.twice) for run in probe.runs] == [(mode, True)]
+
+
+def test_beside_the_clean_run_a_mutant_meets_only_the_tests_that_reach_it_until_it_is_killed(
+    probe, runner_for, search_in
+):
+    search = search_in(runner_for([B], usage=None), edits=edited(C))
+    probe.script = when("fails", "mutant", B)
+    assert [search.can_face_the_suite_early, search.try_early(), search.can_start_early] == [False, True, False]
+    assert (probe.briefs[0], search.history.killers, search.history.indirect_killers) == ("mutant b", [B], [])
+
+
+def test_a_constant_that_no_import_has_reached_does_not_face_the_suite_early(runner_for, schedule, candidates_of):
+    runner = runner_for([], usage=None)
+    search = schedule(runner).for_mutant(candidates_of(CONSTANT)["`1` becomes `2`"])
+    assert not search.can_face_the_suite_early
+    runner.baseline.coverage.add_import(frozenset({(0, 1, 2)}))
+    assert search.can_face_the_suite_early
+
+
+def test_a_test_in_which_a_mutant_hangs_is_not_tried_first_for_the_others(probe, runner_for, search_in):
+    probe.script, search = when("hangs", "mutant"), search_in(runner_for([A]))
+    assert (search.settle().status, search.history.killers) == ("timeout", [])
+
+
+@pytest.mark.parametrize(("edits", "first"), [((C,), "original c"), ((), "mutant a")])
+def test_the_edited_tests_are_scouted_before_any_mutant_starts(
+    probe, runner_for, schedule, candidates_of, edits, first
+):
+    runner = runner_for([A], usage=None)
+    del runner.baseline.coverage.records[C]
+    probe.script, scheduler = when("fails", "mutant"), schedule(runner, edits=edited(*edits))
+    scheduler.start_early([scheduler.for_mutant(candidates_of(FEE)["`1` becomes `2`"])], 1, lambda: True)
+    scheduler.end_early(wholly=True)
+    assert probe.briefs[0] == first
+
+
+def test_an_idle_core_takes_a_constant_through_the_whole_suite(probe, runner_for, schedule, search_in):
+    runner = runner_for([], usage=None)
+    search, scheduler = search_in(runner, CONSTANT), schedule(runner)
+    scheduler.start_early([search], 2, lambda: True)
+    scheduler.end_early(wholly=True)
+    assert (probe.briefs[-1], search.can_start_early) == ("mutant all", False)
+
+
+def test_a_patchs_result_is_kept_under_its_name(probe, runner_for, schedule):
+    scheduler = schedule(runner_for(), previous := PreviousRun())
+    [(_, result)] = scheduler.settle([scheduler.for_variant("undo", variants.patched({"fee.py": b"old"}, []))])
+    assert previous.results == {"undo": result}

@@ -36,9 +36,12 @@ def reaches(address):
 def status(field):
     return next(line.split()[1] for line in open("/proc/self/status") if line.startswith(field))
 
+# In a check of these tests, an outer probe notes what this process runs, which it can only through a file that is open.
+if outer := sys.modules.get("_tracegate_probe.notes"):
+    kept = open(os.environ["TRACEGATE_JOB"] + "/notes", "ab", 0)
+    outer.Notes.add = lambda self, *note: kept.write(self._encode(note).encode() + b"\\n")
+
 job, descriptors = load_job(sys.argv[1]), os.listdir("/proc/self/fd")
-# In a check of these tests, the outer probe notes there what this process runs.
-job.sandbox.writable.extend(filter(None, [os.environ.get("TRACEGATE_JOB")]))
 sandbox.preload()
 {before}
 listener = sandbox.enter(job)
