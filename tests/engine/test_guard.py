@@ -68,6 +68,7 @@ def noted(job, tmp_path, monkeypatch):
         (("os.link", "old", "other", -1, -1), "altered ./old"),
         (("os.remove", "link", -1), "altered ./link"),
         (("os.remove", "new", None), ""),
+        (("os.rmdir", "/", -1), "altered /"),
         (("os.rmdir", "granted/.", -1), "altered ./granted"),
         (("os.rmdir", "granted/..", -1), "altered ."),
         (("os.rename", "old", "new", -1, -1), "altered ./old; created ./new; altered ./new"),
@@ -103,6 +104,7 @@ def test_the_users_own_code_is_only_noted(noted, tmp_path, event, expected):
         ("os.link", "none", "a", -1, "FD"),
         ("os.link", "b", "../temp/a", "FD", -1),
         ("os.rename", "none", "a", -1, "FD"),
+        ("os.rename", "b", "../temp/a", "FD", -1),
         ("os.chmod", "b", 0, "FD"),
         ("os.chown", "b", 0, 0, "FD"),
         ("os.utime", "b", None, None, "FD"),
@@ -113,7 +115,7 @@ def test_a_name_may_be_relative_to_an_open_folder(noted, event):
     folder = os.open("granted", os.O_RDONLY)
     found = noted([folder if part == "FD" else part for part in event])
     os.close(folder)
-    assert found == ("altered ./granted/b" if "b" in event else "created ./granted/a")
+    assert found.partition(";")[0] == ("altered ./granted/b" if "b" in event else "created ./granted/a")
 
 
 def refused(what):

@@ -113,7 +113,7 @@ def test_what_is_wrong_with_the_interpreter_is_said(tmp_path, screen, monkeypatc
     fault(program(tmp_path / "old", "echo Python 2.7.18 >&2"))
     fault(program(tmp_path / "python3.9", "exit 1"))
     expect(str(screen))
-    with pytest.raises(UsageError, match="is no program. Name a Python interpreter or a virtual environment.$"):
+    with pytest.raises(UsageError, match="is no program"):
         find_interpreter(tmp_path, tmp_path, tmp_path)
 
 

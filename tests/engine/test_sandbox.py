@@ -47,8 +47,26 @@ sandbox.preload()
 listener = sandbox.enter(job)
 print(({question}))
 """
-# As an ordinary user, who needs a namespace of their own, and has no privileges in it to begin with.
-AS_A_USER = ["unshare", "--user", "--map-user=1000", "--map-group=1001"]
+# Become an ordinary user, who has no privileges and so needs a namespace of their own.
+AS_A_USER = """
+import ctypes, struct
+maps = {"setgroups": "deny", "uid_map": f"1000 {os.getuid()} 1", "gid_map": f"1001 {os.getgid()} 1"}
+assert ctypes.CDLL(None).unshare(0x10000000) == 0
+for name, text in maps.items():
+    Path("/proc/self", name).write_text(text)
+assert ctypes.CDLL(None).capset(struct.pack("Ii", 0x20080522, 0), bytes(24)) == 0
+"""
+# As in a container, whose own files cannot hold an overlay's upper layer.
+ONLY_TMPFS = """
+from tracegate_validation.probe.sandbox import view
+
+def call(name, *args, usual=view.call):
+    if args[2:3] == ("overlay",) and os.stat("../job/layers/0").st_dev == os.stat("../job").st_dev:
+        raise OSError
+    return usual(name, *args)
+
+view.call = call
+"""
 OFFERED = {
     "private": "unshare --user --map-root-user --mount --net sh -c 'mount -t overlay none -o lowerdir=/usr:/etc /mnt'",
     "confined": f"{sys.executable} -c 'import ctypes, sys; sys.exit(ctypes.CDLL(None).syscall(444, None, 0, 1) < 3)'",
@@ -71,7 +89,7 @@ def inside(tmp_path_factory, offered):
         (root / name).write_text("old")
     (root / "repo").chmod(0o751)
 
-    def ask(question, level, access="beside", before="", prefix=(), canary=None, **box):
+    def ask(question, level, access="beside", before="", canary=None, **box):
         if level not in {*offered, "none"}:
             pytest.skip(f"This machine does not offer `{level}`.")
         writable = [f"{root}/repo/{name}" for name in ("real", "single", "missing")]
@@ -79,7 +97,7 @@ def inside(tmp_path_factory, offered):
         Job(f"{root}/job", f"{root}/temp", f"{root}/repo", [], {}, sandbox, canary=canary).save()
         code = ENTER.format(question=question, before=dedent(before))
         done = subprocess.run(
-            [*prefix, sys.executable, "-c", code, root / "job"], cwd=root / "repo", capture_output=True, text=True
+            [sys.executable, "-c", code, root / "job"], cwd=root / "repo", capture_output=True, text=True
         )
         subprocess.run(f"chmod -R u+rwx {root}/job/layers; rm -rf {root}/job/layers", shell=True, capture_output=True)
         assert done.returncode == 0, done.stderr
@@ -93,28 +111,35 @@ FILES = ["../job/old", "../temp/old", "real/old", "single", "old", "../other/old
 
 
 @pytest.mark.parametrize(
-    ("level", "access", "prefix", "writable", "changed"),
+    ("level", "access", "before", "writable", "changed"),
     [
-        ("private", "beside", (), 5, 4),
+        ("private", "beside", "", 5, 4),
         ("private", "free", AS_A_USER, 5, 4),
-        ("confined", "alone", (), 4, 4),
-        ("confined", "free", (), 6, 6),
-        ("none", "alone", (), 6, 6),
+        ("private", "alone", ONLY_TMPFS, 5, 4),
+        ("confined", "alone", "", 4, 4),
+        ("confined", "free", "", 6, 6),
+        ("none", "alone", "", 6, 6),
     ],
+    ids=["a view", "a user's view", "a container's view", "confined", "not a mutant", "none"],
 )
-def test_which_writes_work_and_which_last(inside, level, access, prefix, writable, changed):
-    assert inside(f"[name for name in {FILES} if writes(name)]", level, access, prefix=prefix) == FILES[:writable]
+def test_which_writes_work_and_which_last(inside, level, access, before, writable, changed):
+    assert inside(f"[name for name in {FILES} if writes(name)]", level, access, before) == FILES[:writable]
     assert [name for name in FILES if (inside.root / "repo" / name).read_text() == "new"] == FILES[:changed]
 
 
 def test_confined_code_can_do_anything_in_its_own_folders_and_nothing_in_others(inside):
     actions = """[
-        works(os.mkdir, f"{home}/a"), works(os.rename, f"{home}/old", f"{home}/a/b"), works(os.mkfifo, f"{home}/c"),
+        works(os.mkdir, f"{home}/a"), works(os.rename, f"{home}/old", f"{home}/b"), works(os.mkfifo, f"{home}/c"),
         works(os.symlink, "a", f"{home}/d"), works(os.truncate, f"{home}/{last}", 0),
         works(os.remove, f"{home}/{last}"),
     ]"""
-    question = f"[{actions} for home, last in (('../temp', 'a/b'), ('../other', 'old'))], status('NoNewPrivs')"
+    question = f"[{actions} for home, last in (('../temp', 'b'), ('../other', 'old'))], status('NoNewPrivs')"
     assert inside(question, "confined") == ([[True] * 6, [False] * 6], "1")
+
+
+@pytest.mark.skipif("_tracegate_probe" in sys.modules, reason="An outer Landlock domain would refuse it.")
+def test_confined_code_can_move_a_file_between_its_own_folders(inside):
+    assert inside("works(os.rename, '../temp/old', 'real/new')", "confined")
 
 
 @pytest.mark.parametrize("level", ["private", "confined"])
@@ -161,7 +186,7 @@ def test_a_view_has_its_own_shared_memory_and_leaves_a_user_as_they_were(inside)
     before = "was = os.stat('/dev/shm').st_dev, os.readlink('/proc/self/ns/ipc')"
     own = "os.stat('/dev/shm').st_dev != was[0], os.readlink('/proc/self/ns/ipc') != was[1], writes('/proc/self/comm')"
     question = f"{own}, os.getuid(), os.getgid(), int(status('CapEff'), 16), os.stat('.').st_mode & 0o777"
-    assert inside(question, "private", before=before, prefix=AS_A_USER) == (True, True, True, 1000, 1001, 0, 0o751)
+    assert inside(question, "private", before=AS_A_USER + before) == (True, True, True, 1000, 1001, 0, 0o751)
 
 
 @pytest.mark.parametrize(("level", "written"), [("private", "old"), ("confined", "old"), ("none", "written")])
