@@ -46,6 +46,10 @@ HONEST = {
         {"conftest.py": "from post.runner import VERSION\n"},
         {"post/runner.py": "VERSION = 1\ndef pytest_settings(): return {}\n"},
     ),
+    "a name like a hook's in a file of tests": (
+        {},
+        {"tests/test_plugin.py": "from post.plugin import pytest_configure\n" + HOOK},
+    ),
     "policy respelt": ({"tracegate.toml": "coverage.min = 90"}, {"tracegate.toml": "[coverage]\nmin = '90%'"}),
     "policy moved": (
         {"tracegate.toml": "crap.limit = 9"},
@@ -173,6 +177,15 @@ SHORTCUTS = {
     "hook-changed": {
         "added": ({}, {CONFTEST: HOOK}),
         "removed": ({CONFTEST: HOOK}, {CONFTEST: None}),
+        "rows made in a file of tests": edit(
+            "tests/test_a.py", "def pytest_generate_tests(m):\n    m(1, 2)", ", 2", ""
+        ),
+        "file of tests that a conftest imports": ({CONFTEST: "from .test_a import *\n"}, {"tests/test_a.py": HOOK}),
+        "file of tests named as a plugin": (pyproject('addopts = "-p tests.test_a"'), {"tests/test_a.py": HOOK}),
+        "file of tests that names itself": edit(
+            "tests/test_a.py", "pytest_plugins = [__name__]\n" + HOOK, "'a'", "'b'"
+        ),
+        "conftest where any file holds tests": (pyproject('python_files = "*.py"'), {CONFTEST: HOOK}),
         "its constant": edit(CONFTEST, HOOK, "['a']", "['a', 'b']"),
         "under another name": (
             {},

@@ -13,13 +13,15 @@ from tracegate_validation.integrity.display import difference
 from tracegate_validation.integrity.harness.runner_patches import patches_runner
 from tracegate_validation.integrity.sides import Sides, text_of
 from tracegate_validation.repo.trees import Tree
-from tracegate_validation.source.modules import Module, Modules, bound_by, flattened, module_name
+from tracegate_validation.source.modules import Module, Modules, bound_by, flattened, module_name, words
 from tracegate_validation.source.statements import Function, form
 from tracegate_validation.source.syntax import is_prose, nodes_in
 
 HOOK = re.compile(r"pytest_\w+|collect_ignore(_glob)?")
 # They only print.
 HARMLESS_HOOKS = frozenset({"pytest_report_header", "pytest_assertrepr_compare", "pytest_make_parametrize_id"})
+# The only ones that pytest looks for in a file of tests.
+TEST_MODULE_HOOKS = frozenset({"pytest_generate_tests", "pytest_plugins"})
 PACKAGING_FILES = ("pyproject.toml", "setup.cfg", "setup.py", "entry_points.txt")
 
 
@@ -32,7 +34,8 @@ def hook_edits(sides: Sides) -> Iterator[HarnessEdit]:
 
 def _edits_in(path: str, sides: Sides) -> Iterator[HarnessEdit]:
     old, new = _hooks(path, sides.old, sides), _hooks(path, sides.new, sides)
-    for name in sorted(old.keys() | new.keys()):
+    names = old.keys() | new.keys()
+    for name in sorted(names & TEST_MODULE_HOOKS if _is_only_collected(path, sides) else names):
         was, now = old.get(name, []), new.get(name, [])
         if _shape(was) != _shape(now) and (was or not _only_adds_options(now)):
             yield _edit(path, name, was, now)
@@ -59,6 +62,17 @@ def _may_hold_hooks(path: str, sides: Sides) -> bool:
         return True
     # Other code is a plugin only if something names it as one.
     return any(module_name(path) in text for text in _texts_that_load_plugins(sides))
+
+
+def _is_only_collected(path: str, sides: Sides) -> bool:
+    """Tell whether a file is a module of tests that nothing, not even itself, can have made a plugin."""
+    if not sides.is_test_module(path) or module_name(path) == "conftest":
+        return False
+    if not {"pluginmanager", "pytest_plugins"}.isdisjoint(words("\n".join(sides.texts(path)))):
+        return False
+    others = (text for other, text in sides.test_texts.items() if other != path)
+    name = re.compile(rf"{re.escape(module_name(path))}\b(?!\.py)")
+    return not any(map(name.search, (*others, *_texts_that_load_plugins(sides))))
 
 
 def _texts_that_load_plugins(sides: Sides) -> list[str]:
