@@ -5,14 +5,16 @@ import posixpath
 import re
 from collections.abc import Callable, Iterator
 from functools import cached_property
+from itertools import product
 
 from tracegate_validation.references.comparison import BrokenUse, Comparison
+from tracegate_validation.references.signatures import methods, misfit
 from tracegate_validation.references.type_checker import Diagnostic
 from tracegate_validation.source.classes import common_attributes, declared, members
 from tracegate_validation.source.modules import module_name
 from tracegate_validation.source.namespace import Namespace, dotted_name, imported_from
 from tracegate_validation.source.statements import Function
-from tracegate_validation.source.syntax import last_name, nodes_in
+from tracegate_validation.source.syntax import is_spread, last_name, nodes_in
 
 WRONG_CALLS = frozenset(
     {
@@ -224,7 +226,22 @@ class SureErrors:
         callee = re.search(r"in function `([\w.]+)`", error.message)
         calls = namespace.needed_at(ast.Call, error.line)
         if callee and calls and self._has_that_signature(callee[1], calls, namespace):
-            yield BrokenUse(error.path, error.line, f"{_short_name(callee[1])}()", _first_line(error))
+            is_misread = error.kind == "missing-argument" and self._fits_an_instance(callee[1], calls)
+            if not is_misread:
+                yield BrokenUse(error.path, error.line, f"{_short_name(callee[1])}()", _first_line(error))
+
+    def _fits_an_instance(self, callee: str, calls: list[ast.Call]) -> bool:
+        """Tell whether a method's calls would be right on an instance, which a wrong annotation may call a class."""
+        *_, owner, name = ("", *callee.split("."))
+        found = filter(None, (methods([file]).get((owner, name)) for file in self._new.mentioning(f"def {name}")))
+        pairs = list(product(found, (call for call in calls if last_name(call.func) == name)))
+        return bool(pairs) and all(
+            self._may_be_on_instance(call) and not misfit(call, each, False) for each, call in pairs
+        )
+
+    def _may_be_on_instance(self, call: ast.Call) -> bool:
+        receiver = last_name(getattr(call.func, "value", call.func))
+        return not (is_spread(call) or receiver == "cls" or self._sides.new_classes.named(receiver))
 
     def _has_that_signature(self, callee: str, calls: list[ast.Call], namespace: Namespace) -> bool:
         """A decorator or a framework may alter a signature, so then only an old call counts."""
@@ -245,7 +262,8 @@ class SureErrors:
     def _own_functions(self, callee: str, caller: str) -> list[Function]:
         """The checker gives a function's full name, or leaves out the module where that is the caller's own."""
         first, name = callee.partition(".")[0], callee.rpartition(".")[2]
-        homes = self._homes(first, name, caller)
+        # A function beside an import of its name stands in for a library that may be missing only here.
+        homes = (each for each in self._homes(first, name, caller) if not each.spelling(ast.Name(name)))
         return [node for each in homes for node in each.nodes if isinstance(node, Function) and node.name == name]
 
     def _homes(self, first: str, name: str, caller: str) -> list[Namespace]:
