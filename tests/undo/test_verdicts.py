@@ -100,3 +100,13 @@ def test_dropping_an_import_that_connects_receivers_does_not_pass_untested(proje
     assert [(undo.description, undo.status) for undo in undos(report)] == [
         ("`import post.signals` is removed", "survived")
     ]
+
+
+def test_old_code_is_not_blamed_for_arguments_that_only_the_new_signature_takes(project):
+    code = "def heaviest({}):\n    return max({})\n\n\ndef fee(parcels):\n    return 2 * heaviest({})\n"
+    grams = "[each['grams'] for each in parcels]"
+    tests = "from post.m import fee\n\n\ndef test_fee():\n    assert fee([{'grams': 3}, {'grams': 5}]) == 10\n"
+    project.commit({"post/m.py": code.format("parcels", grams, "parcels"), "tests/test_m.py": tests})
+    report = project.write({"post/m.py": code.format("weights, key=None", "weights, key=key", grams)}).check()
+    assert {(undo.status, undo.witness) for undo in undos(report)} - {("killed", None)} == {("survived", None)}
+    assert report.differences == ()

@@ -89,9 +89,12 @@ class Comparison:
         return self.watched.is_everywhere or any(step.reached is not None for step in outcome.steps)
 
     def may_look_into(self, index: int) -> bool:
-        """Tell whether a call of this function counts. A private one may have changed along with its callers."""
+        """Tell whether a call of this function counts.
+
+        One that is private, or has other parameters, may have changed along with its callers.
+        """
         altered = self.switch.altered
-        return not self.strict or altered[index].is_public or len(altered) == 1
+        return not self.strict or (altered[index].is_public and not altered[index].is_reshaped) or len(altered) == 1
 
     def sighting(self, script: Script, given: Input, mode: Mode, *runs: Outcome) -> Sighting | None:
         """Return the plainest difference on this input. `runs` are ours and then theirs, as far as they are made."""

@@ -112,6 +112,8 @@ class Altered(NamedTuple):
     path: str
     node: Function
     parents: tuple[Scope, ...]
+    # The version's function has other parameters, so the same arguments need not mean the same.
+    is_reshaped: bool = False
 
     @property
     def name(self) -> str:
@@ -193,7 +195,8 @@ class Switch:
             if key in theirs and _dump([ours.args, *ours.body]) == _dump([theirs[key][0].args, *theirs[key][0].body]):
                 continue
             if key not in theirs or _own_parts(ours) != _own_parts(theirs[key][0]):
-                self.altered.append(Altered(file.path, ours, scopes))
+                is_reshaped = key in theirs and _parameters(ours) != _parameters(theirs[key][0])
+                self.altered.append(Altered(file.path, ours, scopes, is_reshaped))
             for function in self.heap.functions.get(file.path, ()):
                 if function.__code__.co_name == ours.name and function.__code__.co_firstlineno == first_line(ours):
                     self._swap(function, ours, theirs[key][0] if key in theirs else None, scopes)
@@ -340,6 +343,10 @@ def _text(node: ast.stmt, lines: list[str]) -> list[str]:
 
 def _dump(nodes: list[Any]) -> list[str]:
     return [_dumped(node) for node in nodes if node]
+
+
+def _parameters(node: Function) -> list[str]:
+    return [each.arg for each in (*node.args.posonlyargs, *node.args.args, *node.args.kwonlyargs)]
 
 
 def _defaults(node: Function) -> tuple[list[str], list[str], list[str]]:
