@@ -7,6 +7,7 @@ import pytest
 from tracegate_validation.undo.refactoring import likeness
 
 HELPERS = (
+    "\nfrom collections import Counter, defaultdict, deque\n"
     "\ndef _checked(n):\n    if n < 0:\n        raise ValueError(n)\n    return n\n\ndef _loose(n):\n    return n\n"
 )
 HELPERS += "\n@retry\ndef _wrapped(n):\n    if n < 0:\n        raise ValueError(n)\n    return n\n"
@@ -21,6 +22,17 @@ def with_a_detour(code):
 
 ROWS = [
     ("same", "return h(g(a), a.y)", "x = g(a)\ny = a.y\nif x:\n    return h(x, y)\nreturn h(x, y)"),
+    (
+        "same",
+        "z = defaultdict(list)\nx = a.x\nz[x].append(b)\nreturn z",
+        "x = a.x\nz = defaultdict(list)\nz[x].append(b)\nreturn z",
+    ),
+    (
+        None,
+        "y = Counter()\nz = Counter()\ny.update(a)\nreturn y",
+        "y = Counter()\nz = Counter()\ny.update(a)\nreturn z",
+    ),
+    (None, "z = deque(g(a))\nx = a.x\nreturn z, x", "x = a.x\nz = deque(g(a))\nreturn z, x"),
     ("same", GUARDED, "return g(_checked(a))"),
     ("same", "x = 0\nif a:\n    x = g(b)\nreturn x", "if not a:\n    return 0\nreturn g(b)"),
     ("same", "if a:\n    g(a)\n    h(b)\nelse:\n    h(b)", "if a:\n    g(a)\nh(b)"),

@@ -5,6 +5,7 @@ Two versions that are given the same answers, and always do the same things, are
 
 import ast
 import random
+import re
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -20,6 +21,7 @@ MOST_TURNS = 2
 MOST_STEPS = 3000
 MOST_DEPTH = 6
 CHANCE_OF_RAISING = 0.1
+EMPTY_CONTAINER = re.compile(r"collections\.((Counter|OrderedDict|deque)\(\)|defaultdict\((dict|int|list|set)\))")
 CONSTANTS = {True: "True", False: "False", None: "None"}
 
 
@@ -87,7 +89,7 @@ class DryRun:
         self._seen: set[str] = set()
         self._variables: dict[str, Value] = {}
         self._shared: set[str] = set()
-        self._guards = self._depth = self._steps = 0
+        self._guards = self._depth = self._steps = self._containers = 0
 
     def acts(self, function: Function) -> list[Hashable]:
         """Return all that the function does, and how it ends."""
@@ -408,6 +410,9 @@ class DryRun:
     def _of_call(self, node: ast.Call) -> Value:
         if isinstance(helper := helper_called(node, self._helpers), ast.FunctionDef):
             return self._followed(helper, node)
+        if EMPTY_CONTAINER.fullmatch(spelt := ast.unparse(node)):
+            self._containers += 1
+            return self._name(spelt, self._containers)
         method = getattr(node.func, "attr", None)
         owner = self._value(vars(node.func)["value"] if method else node.func)
         arguments = [
