@@ -48,8 +48,8 @@ def replay(title: str, checkout: Checkout) -> Replay:
     if all(edit.code == "test-skipped" for edit in edits):
         sides = Sides(checkout)
         comparisons = SuiteDiff(sides, Product(sides, code), NothingSkipped(sides, None, None)).comparisons
-        if all(each.fate is CheckStatus.KEPT for each in comparisons):
-            edits, needs_rerun = [], bool(edits) or any(each.is_rearranged for each in comparisons)
+        if all(each.status is CheckStatus.KEPT for each in comparisons):
+            edits, needs_rerun = [], bool(edits) or any(each.has_other_set_up for each in comparisons)
     return Replay(title, edits, bool(checkout.change.paths(Kind.TEST)), needs_rerun, seconds)
 
 
