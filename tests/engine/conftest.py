@@ -75,7 +75,7 @@ def runner_for(probe):
         }
         collection = Collection(probe.tests, 0.1, baseline.pop("modes", modes), None, 1)
         usual = {"usage": Usage(loaded=loaded.used_files), "plain": False}
-        made = Baseline(collection, Sandboxes(level), coverage, **usual | baseline)
+        made = Baseline(collection, Sandboxes(level, supervised=level == "private"), coverage, **usual | baseline)
         return MutantRunner(probe, made, ExclusiveLock(), WarmUp(probe))
 
     return make

@@ -162,6 +162,7 @@ def test_what_a_mutant_may_do_because_the_suite_did_or_the_kernel_watches(noted,
     connect, run = ("socket.connect", None, ("a.test", 1)), ("os.system", "ls")
     assert noted(connect, access="alone", servers=["a.test:1"]) == "server a.test:1"
     assert noted(run, level="none", access="alone", commands=[f"{os.getcwd()}\0ls"]) == "program sh .|ls"
+    assert noted(run, access="alone", is_unwatched=True).startswith("refused run the program sh")
     assert noted(connect, run, ("look",), access="beside", supervised=True) == "program sh .|ls"
     notes.Notes(job().folder).add("created", os.getcwd())
     twice = [("open", "old", CREATE)] * 2

@@ -2,6 +2,7 @@
 
 import socket
 import sqlite3
+import sys
 from contextlib import closing
 
 import pytest
@@ -14,6 +15,16 @@ HARMS = {
     "native code": "ctypes.CDLL(None).unlink(b'notes/a.md')",
     "a child": "subprocess.run([sys.executable, '-c', 'open(\"notes/a.md\", \"w\")'])",
 }
+# Runs a command under a filter that holds no call, but takes up the one place for a supervisor.
+OUTER_SUPERVISOR = """
+import contextlib, os, subprocess, sys
+from tracegate_validation.probe.sandbox import machines, seccomp
+name = os.uname().machine
+machines.MACHINES[name] = machines.MACHINES[name]._replace(connect=9999, bind=9999)
+with contextlib.suppress(OSError):
+    listener = seccomp.supervise()
+subprocess.run(sys.argv[1:])
+"""
 
 
 def when_mutated(project, action, at_import="", always="pass"):
@@ -82,6 +93,21 @@ def test_a_mutant_reaches_no_server_that_the_suite_does_not(project, level, clie
         with pytest.raises(BlockingIOError):
             server.accept()
     assert statuses(report) == {"undetermined"}
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Only Linux has calls supervised.")
+@pytest.mark.parametrize("level", ["private", "confined"], indirect=True)
+def test_inside_another_supervisor_a_mutants_program_reaches_no_new_server(project, level, tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as used, socket.create_server(("127.0.0.1", 0)) as other:
+        connects = [f"socket.create_connection({each.getsockname()!r}).close()" for each in (used, other)]
+        command = f"['env', '-i', sys.executable, '-Ic', {'import socket; ' + connects[1]!r}]"
+        when_mutated(project, f"subprocess.check_call({command})", always=connects[0])
+        (script := tmp_path / "outer.py").write_text(OUTER_SUPERVISOR)
+        printed = project.shell(f"{sys.executable} {script} {sys.executable} -P -m tracegate check --base main")
+        other.setblocking(False)
+        with pytest.raises(BlockingIOError):
+            other.accept()
+    assert (printed.split()[0], "cannot see what other programs connect to" in printed) == ("UNDETERMINED", True)
 
 
 def test_an_unknown_level_is_a_usage_error(project):

@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 import tempfile
 import time
 from collections.abc import Iterable, Sequence
@@ -23,6 +24,10 @@ CANARY_SECONDS = 30
 BETTER_LEVEL = (
     "To let such mutants run harmlessly, check on Linux with user namespaces allowed; `tracegate doctor` says what is "
     "in the way."
+)
+UNWATCHED = (
+    "The gate cannot see what other programs connect to here, as happens inside a sandbox that watches that itself. "
+    "Check outside it."
 )
 
 
@@ -59,7 +64,13 @@ class Sandboxes:
     @property
     def advice(self) -> str:
         """How to get a level at which fewer mutants are stopped."""
-        return "" if self.level == PRIVATE else f"The isolation here is `{self.level}`. {BETTER_LEVEL}"
+        level = [] if self.level == PRIVATE else [f"The isolation here is `{self.level}`. {BETTER_LEVEL}"]
+        return " ".join([*level, *[UNWATCHED] * (self.level != NONE and self._misses_connections)])
+
+    @property
+    def _misses_connections(self) -> bool:
+        """Linux lets only one program supervise a process. The sandbox of macOS has its own rules for connections."""
+        return sys.platform == "linux" and not self.supervised
 
     @property
     def _base(self) -> Sandbox:
@@ -79,7 +90,8 @@ class Sandboxes:
 
     @property
     def alone(self) -> Sandbox:
-        box = self.beside._replace(access=ALONE, servers=sorted(self.footprint.servers))
+        servers = sorted(self.footprint.servers)
+        box = self.beside._replace(access=ALONE, servers=servers, is_unwatched=self._misses_connections)
         if self.level == PRIVATE:
             return box
         folders = [path for path in self.footprint.created if os.path.isdir(path)]

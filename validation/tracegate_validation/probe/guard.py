@@ -85,7 +85,7 @@ class Guard:
             return
         words = [args] if isinstance(args, str | bytes) else args
         command = "\0".join(map(os.fsdecode, [os.path.abspath(cwd or "."), *words]))
-        if box.access != FREE and box.level == NONE and command not in box.commands:
+        if box.access != FREE and (box.level == NONE or box.is_unwatched) and command not in box.commands:
             self._act_on(notes.REFUSED, f"run the program {name}")
         if box.access == BESIDE and box.level != PRIVATE and not box.supervised:
             self._act_on(notes.CONTENDS, name)

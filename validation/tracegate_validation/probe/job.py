@@ -55,8 +55,10 @@ class Sandbox(NamedTuple):
     # The local addresses at which other programs listen, and the outside addresses that it may reach.
     listening: Sequence[str] = ()
     servers: Sequence[str] = ()
-    # At `none`: the commands that it may run.
+    # At `none`, or if it is unwatched: the commands that it may run.
     commands: Sequence[str] = ()
+    # Whether a program that it starts could reach any server unseen.
+    is_unwatched: bool = False
 
 
 class Job(NamedTuple):
