@@ -49,7 +49,9 @@ def test_at_the_deadline_the_stop_is_blocked_and_the_tests_are_ended(project):
     with ThreadPoolExecutor() as pool:
         hanging = pool.submit(ring_the_alarm_once_a_test_hangs)
         assert "It ran out of time" in RealHost(project).stop(POSTAGE, {"tests/test_hangs.py": HANGING_TEST}).block
-    assert [each for each in hanging.result() if each.is_running() and each.status() != psutil.STATUS_ZOMBIE] == []
+    # The last process in a sandbox takes a moment to die, since the kernel first takes its mounts down.
+    _, left = psutil.wait_procs(hanging.result(), timeout=5)
+    assert [each for each in left if each.is_running() and each.status() != psutil.STATUS_ZOMBIE] == []
 
 
 def test_a_tool_call_loads_nothing_heavy(office):
