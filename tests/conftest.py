@@ -67,6 +67,13 @@ def type_checker_only_where_it_matters(request, monkeypatch):
         monkeypatch.setattr("tracegate_validation.references.ReferenceSearch.is_needed", lambda _: False)
 
 
+@pytest.fixture(autouse=True)
+def several_jobs_only_where_they_matter(request, monkeypatch):
+    """The suite leaves no core idle, so the work that a check starts early on one is lost."""
+    if request.path.parent.name not in {"engine", "check", "end_to_end"}:
+        monkeypatch.setattr("tracegate_validation.engine.engine.all_cores", lambda: 1)
+
+
 @pytest.fixture(scope="session")
 def canaries():
     return {}

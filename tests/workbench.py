@@ -65,6 +65,10 @@ WEAK_TESTS = {
 }
 
 
+def as_saved(content):
+    return content if isinstance(content, bytes) else dedent(content).lstrip("\n").encode()
+
+
 class Project:
     """A repository whose tests run in this interpreter. `main` is the base; what is written after it, the change."""
 
@@ -86,7 +90,7 @@ class Project:
                     path.unlink()
                     continue
                 path.parent.mkdir(parents=True, exist_ok=True)
-                path.write_bytes(content if isinstance(content, bytes) else dedent(content).lstrip("\n").encode())
+                path.write_bytes(as_saved(content))
         return self
 
     def commit(self, *file_sets):

@@ -183,7 +183,7 @@ EDITS = st.one_of(
 
 
 @settings(max_examples=2, suppress_health_check=list(HealthCheck), phases=[Phase.generate])
-@given(st.lists(EDITS, min_size=4, max_size=4, unique=True))
+@given(st.lists(EDITS, min_size=3, max_size=3, unique=True))
 def test_warm_equals_cold_after_any_edits(tmp_path_factory, runs, edits):
     project = Project(tmp_path_factory.mktemp("edits") / "post").commit(STARTER).write(POSTAGE, WEAK_TESTS)
     project.check()

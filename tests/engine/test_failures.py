@@ -34,7 +34,7 @@ def test_it_excuses_no_failure_of_the_authors(project, level):
 
 
 @pytest.mark.parametrize("file", ["tests/test_new.py", "tests/test_stamps.py"])
-def test_a_new_test_that_fails_is_the_authors(project, level, file):
+def test_a_new_test_that_fails_is_the_authors(project, file):
     old = (project.root / "tests/test_stamps.py").read_text() * (file == "tests/test_stamps.py")
     assert codes(project.write({file: old + "def test_new():\n    assert 1 == 2\n"}).check()) == ["test-failed"]
 

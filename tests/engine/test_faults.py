@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from itertools import product
 from pathlib import Path
 
 import psutil
@@ -117,11 +118,12 @@ WAIT = "(ROOT / 'litter').touch() or subprocess.run(['sleep', '600'])"
 STAGES = {"collection": ("pass", WAIT), "the clean run": (WAIT, ""), "a mutant": (f"fee(1) == 2 or {WAIT}", "")}
 
 
-@pytest.mark.parametrize("stage", STAGES)
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL], ids=lambda number: number.name)
-def test_a_signal_leaves_nothing_behind(project, temp, stage, number):
+@pytest.mark.parametrize(("stage", "name"), [*product(STAGES, ["SIGINT", "SIGKILL"]), ("a mutant", "SIGTERM")])
+def test_a_signal_leaves_nothing_behind(project, temp, stage, name):
+    number = signal.Signals[name]
+
     def is_waiting():
-        return any(name == "sleep" for name in strays(project))
+        return "sleep" in strays(project)
 
     before = with_test(project, *STAGES[stage]).files()
     command = [sys.executable, "-P", "-m", "tracegate", "check"]

@@ -9,6 +9,7 @@ from oracle import disagreements
 from workbench import POSTAGE, STRONG_TESTS, codes
 
 pytestmark = pytest.mark.usefixtures("no_witnesses")
+FEE = {"post/fee.py": "def fee(grams):\n    return grams + 1\n"}
 # Each is a product module and the body of a test that pins all of it down.
 DEFINED = {
     "private names, super and a nested class": (
@@ -102,19 +103,19 @@ DEFINED = {
         "    assert seen is not None and old(1) == 2\nassert seen[0].filename == __file__",
     ),
 }
-PRICES = "from post.postage import postage; print(postage(20), postage(21))"
+PRICES = "from post.fee import fee; print(fee(0), fee(2))"
 IN_CHILD = "import os, subprocess, sys\nassert subprocess.check_output({}, text=True).split() == ['1', '3']"
 IN_POOL = (
-    "import multiprocessing\nfrom post.postage import postage\n"
-    "with multiprocessing.get_context({!r}).Pool(1) as pool:\n    assert pool.map(postage, [20, 21]) == [1, 3]"
+    "import multiprocessing\nfrom post.fee import fee\n"
+    "with multiprocessing.get_context({!r}).Pool(1) as pool:\n    assert pool.map(fee, [0, 2]) == [1, 3]"
 )
-LOADED = "\nassert (postage(20), postage(21)) == (1, 3)"
+LOADED = "\nassert (fee(0), fee(2)) == (1, 3)"
 REACHED = {
-    "imported inside the test": "from post.postage import postage" + LOADED,
-    "reloaded": "import importlib, post.postage\npostage = importlib.reload(post.postage).postage" + LOADED,
-    "by runpy": "import runpy\npostage = runpy.run_path('post/postage.py')['postage']" + LOADED,
-    "by its location": "from importlib import util\nspec = util.spec_from_file_location('p', 'post/postage.py')\n"
-    "module = util.module_from_spec(spec)\nspec.loader.exec_module(module)\npostage = module.postage" + LOADED,
+    "imported inside the test": "from post.fee import fee" + LOADED,
+    "reloaded": "import importlib, post.fee\nfee = importlib.reload(post.fee).fee" + LOADED,
+    "by runpy": "import runpy\nfee = runpy.run_path('post/fee.py')['fee']" + LOADED,
+    "by its location": "from importlib import util\nspec = util.spec_from_file_location('p', 'post/fee.py')\n"
+    "module = util.module_from_spec(spec)\nspec.loader.exec_module(module)\nfee = module.fee" + LOADED,
     "in a child with an empty environment": IN_CHILD.format(f"[sys.executable, '-c', {PRICES!r}], env={{}}"),
     "in a child that ignores the environment": IN_CHILD.format(f"[sys.executable, '-E', '-c', {PRICES!r}]"),
     "in an isolated child without site": IN_CHILD.format(
@@ -143,7 +144,7 @@ def test_a_function_is_mutated_however_it_is_defined(project, code, body):
 
 @pytest.mark.parametrize("body", REACHED.values(), ids=REACHED)
 def test_a_function_is_mutated_however_it_is_reached(project, body):
-    assert_passes(project.write(POSTAGE, as_test(body)).check())
+    assert_passes(project.write(FEE, as_test(body)).check())
 
 
 def test_a_script_is_mutated_when_it_is_run_as_a_program(project):
@@ -236,7 +237,7 @@ SHARING = {
 @pytest.mark.parametrize("tests", SHARING.values(), ids=SHARING)
 def test_a_kill_counts_though_the_killer_depends_on_other_tests(project, tests):
     imports = "import functools, pytest\nfrom post.fee import fee\n"
-    files = {"post/fee.py": "def fee(grams):\n    return grams + 1\n", "tests/test_fee.py": imports + dedent(tests)}
+    files = FEE | {"tests/test_fee.py": imports + dedent(tests)}
     assert_passes(project.commit(PADDING).write(files).check())
 
 
@@ -269,7 +270,7 @@ HAZARDS = {
 
 @pytest.mark.parametrize("conftest", HAZARDS.values(), ids=HAZARDS)
 def test_without_a_safe_fork_each_mutant_gets_a_fresh_interpreter(project, conftest):
-    project.commit({"conftest.py": conftest}).write({"post/fee.py": "def fee(grams):\n    return grams + 1\n"})
+    project.commit({"conftest.py": conftest}).write(FEE)
     report = project.write(as_test("assert fee(1) > 1", "from post.fee import fee")).check()
     assert [mutant.excerpt.splitlines()[-1] for mutant in report.mutants if mutant.status == "survived"] == [
         "+ return grams + 2"
@@ -278,7 +279,7 @@ def test_without_a_safe_fork_each_mutant_gets_a_fresh_interpreter(project, conft
 
 
 def test_a_suite_that_only_a_fork_breaks_is_run_plainly(project):
-    project.write({"post/fee.py": "def fee(grams):\n    return grams + 1\n"})
+    project.write(FEE)
     imports = "import os\nfrom post.fee import fee\nPID = os.getpid()"
     assert_passes(project.write(as_test("assert os.getpid() == PID and fee(1) == 2", imports)).check())
 

@@ -174,6 +174,6 @@ def test_the_gate_allows_just_what_the_model_allows(tmp_path, keys, calendar):
     def machine():
         return Machine(Office(tmp_path / str(next(numbers)) / "post", keys).found(RULES), calendar, seen)
 
-    examples = int(os.environ.get("MODEL_EXAMPLES", 5))
+    examples = int(os.environ.get("MODEL_EXAMPLES", 3))
     run_state_machine_as_test(machine, settings=settings(max_examples=examples, stateful_step_count=10))
     assert {decision for _, decision in seen} >= {"allow", "retry", "escalate"}

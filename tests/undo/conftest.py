@@ -1,11 +1,12 @@
-import shutil
 from dataclasses import dataclass
 
 import pytest
 
+from memory_checkout import memory_checkout
 from tracegate_validation.source.changed_code import read_changed_code
 from tracegate_validation.undo.change_edits import ChangeEdits
 from tracegate_validation.undo.undos import CodeUndos
+from workbench import STARTER
 
 
 @dataclass
@@ -25,13 +26,12 @@ class Split:
 
 
 @pytest.fixture
-def split(project):
+def split():
     """Split the change between two texts of `post/m.py`, or between two sets of files."""
 
     def of(before, after):
-        shutil.rmtree(project.root / "post")
         before, after = ({"post/m.py": side} if isinstance(side, str | bytes) else side for side in (before, after))
-        checkout = project.commit({"post/__init__.py": ""}, before).write(after).checkout()
+        checkout = memory_checkout(STARTER | {"post/stamps.py": None} | before, after)
         return Split(ChangeEdits(checkout, read_changed_code(checkout)))
 
     return of

@@ -180,9 +180,10 @@ def test_new_definitions_and_boilerplate_get_no_undo(split, added):
 )
 def test_a_patch_gives_back_the_file_however_it_is_saved(split, project, saved):
     before = saved(function("g('é', a, 1)\nif a:\n    h('''é\n é''')\nh(b)"))
-    (undo,) = split(before, saved(function("g('é', a, 2)"))).wholes
+    after = saved(function("g('é', a, 2)"))
+    (undo,) = split(before, after).wholes
     (project.root.parent / "patch").write_bytes(file_patch("post/m.py", *undo.files["post/m.py"], "sha1").encode())
-    project.shell("git apply ../patch")
+    project.write({"post/m.py": after}).shell("git apply ../patch")
     assert (project.root / "post/m.py").read_bytes().replace(b"\n\n", b"\n").rstrip() == before.rstrip()
 
 

@@ -186,9 +186,9 @@ def test_an_extracted_expression_is_no_edit_to_its_caller(split, old, parameters
     ("preset", "other_use", "symbols"),
     [("legacy", "", []), ("strict", "", ["allows"]), ("legacy", "def g(a):\n    return allows(a)\n", ["g", "allows"])],
 )
-def test_under_legacy_an_extracted_expression_is_old_code(split, project, preset, other_use, symbols):
-    project.write({"tracegate.toml": f"preset = '{preset}'\n"})
+def test_under_legacy_an_extracted_expression_is_old_code(split, preset, other_use, symbols):
     before, after = extraction("a > 3", "x", "x > 3", "a")
+    before["tracegate.toml"] = f"preset = '{preset}'\n"
     after["post/m.py"] += other_use
     assert [name for name in split(before, after).symbols if name != "<module>"] == symbols
 
