@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
-# Two for each core, since the tests often wait for a process or the disk.
-WORKERS ?= $(shell expr $$(getconf _NPROCESSORS_ONLN) '*' 2)
+# Three for every two cores, since the tests often wait for a process or the disk.
+WORKERS ?= $(shell expr $$(getconf _NPROCESSORS_ONLN) '*' 3 / 2)
 # The tests start hundreds of interpreters, each of which would compile the gate anew.
 unexport PYTHONDONTWRITEBYTECODE
 
