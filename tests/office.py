@@ -3,18 +3,12 @@
 Authority takes evidence as given, so these tests spare themselves a pytest run for each check.
 """
 
-import io
-import json
-import signal
 import sqlite3
 import sys
-from contextlib import chdir, closing, redirect_stderr, redirect_stdout
+from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
-from typing import NamedTuple
-from unittest import mock
 
-from tracegate import cli
 from tracegate_contracts.evidence import Evidence, FailedTest, HarnessEdit, Suite
 from tracegate_envelope import clock
 from tracegate_envelope.check import evidence
@@ -61,21 +55,6 @@ class Calendar:
         return self
 
 
-class Said(NamedTuple):
-    status: int
-    out: str
-    err: str
-
-    @property
-    def json(self):
-        return json.loads(self.out)
-
-
-class Terminal(io.StringIO):
-    def isatty(self):
-        return True
-
-
 class Office(Project):
     def __init__(self, root, keys):
         self.root, self.keys, self.python = root, keys, Path(sys.executable)
@@ -104,21 +83,6 @@ class Office(Project):
         clone = Office(self.root.with_name(name), self.keys)
         clone.shell("git branch -f main origin/main || true; git remote set-head origin main")
         return clone
-
-    def ask(self, *args, typed=None):
-        """The command, in this process. With `typed`, standard input is a terminal."""
-        out, err, stdin = io.StringIO(), io.StringIO(), io.StringIO() if typed is None else Terminal(typed)
-        with (
-            mock.patch.multiple(sys, argv=["tracegate", *map(str, args)], stdin=stdin),
-            mock.patch.object(signal, "signal"),
-            chdir(self.root),
-            redirect_stdout(out),
-            redirect_stderr(err),
-        ):
-            try:
-                cli.main()
-            except SystemExit as end:
-                return Said(end.code, out.getvalue(), err.getvalue())
 
     def data(self, *args):
         return self.ask(*args, "--format", "json").json

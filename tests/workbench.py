@@ -1,16 +1,22 @@
 """Throwaway git projects, and the gate run on them."""
 
+import io
 import json
 import os
 import shutil
+import signal
 import subprocess
 import sys
+from contextlib import chdir, redirect_stderr, redirect_stdout
 from pathlib import Path
 from textwrap import dedent
+from typing import NamedTuple
+from unittest import mock
 
 import pytest
 
 import tracegate
+from tracegate import cli
 from tracegate_validation.change.checkout import Checkout
 
 PYTEST_PARTS = ("pytest", "pytest-*", "_pytest", "pluggy*", "iniconfig", "packaging", "pygments", "py.py")
@@ -63,6 +69,21 @@ WEAK_TESTS = {
             assert postage(1) and postage(99)
     """
 }
+
+
+class Said(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+
+class Terminal(io.StringIO):
+    def isatty(self):
+        return True
 
 
 def as_saved(content):
@@ -131,6 +152,21 @@ class Project:
             timeout=300,
             start_new_session=True,
         )
+
+    def ask(self, *args, typed=None):
+        """The command, in this process. With `typed`, standard input is a terminal."""
+        out, err, stdin = io.StringIO(), io.StringIO(), io.StringIO() if typed is None else Terminal(typed)
+        with (
+            mock.patch.multiple(sys, argv=["tracegate", *map(str, args)], stdin=stdin),
+            mock.patch.object(signal, "signal"),
+            chdir(self.root),
+            redirect_stdout(out),
+            redirect_stderr(err),
+        ):
+            try:
+                cli.main()
+            except SystemExit as end:
+                return Said(end.code, out.getvalue(), err.getvalue())
 
     def json(self, *args, **options):
         return json.loads(self.run(*args, "--format", "json", **options).stdout)

@@ -1,16 +1,15 @@
 """A check that is answered from the cache says what a cold one would."""
 
 import os
+import random
 import sys
 import time
 
 import pytest
-from hypothesis import HealthCheck, Phase, given, settings
-from hypothesis import strategies as st
 
 from tracegate_validation.cache import result_cache
 from tracegate_validation.cache.files import trim
-from workbench import POSTAGE, STARTER, STRONG_TESTS, WEAK_TESTS, Project, codes, essence
+from workbench import POSTAGE, STRONG_TESTS, WEAK_TESTS, codes, essence
 
 IMPORTS = "from post.postage import postage\n"
 CLAIMS = ["postage(20) == 1", "postage(21) == 3", "postage(1)", "postage(99)", "postage(5) == 7"]
@@ -168,27 +167,19 @@ def test_no_result_outlasts_an_edit_to_a_file_that_others_may_use(project, runs,
     assert runs == ["cold", "cold"]
 
 
-EDITS = st.one_of(
-    st.tuples(
-        st.sampled_from(["tests/test_a.py", "tests/test_z.py"]),
-        st.lists(st.sampled_from(CLAIMS[:4] * 3 + CLAIMS[4:]), max_size=3).map(lambda claims: asserting(*claims)),
-    ),
-    st.tuples(
-        st.just("post/postage.py"),
-        st.sampled_from(["", "@__import__('functools').cache\n"]).map(
-            lambda decorator: decorator + "def postage(grams):\n    return 3 if grams > 20 else 1\n"
-        ),
-    ),
-)
+def random_edit(chance):
+    if chance.random() < 0.6:
+        claims = chance.choices(CLAIMS, weights=[3, 3, 3, 3, 1], k=chance.randrange(4))
+        return {chance.choice(["tests/test_a.py", "tests/test_z.py"]): asserting(*claims)}
+    decorator = chance.choice(["", "@__import__('functools').cache\n"])
+    return {"post/postage.py": decorator + "def postage(grams):\n    return 3 if grams > 20 else 1\n"}
 
 
-@settings(max_examples=2, suppress_health_check=list(HealthCheck), phases=[Phase.generate])
-@given(st.lists(EDITS, min_size=3, max_size=3, unique=True))
-def test_warm_equals_cold_after_any_edits(tmp_path_factory, runs, edits):
-    project = Project(tmp_path_factory.mktemp("edits") / "post").commit(STARTER).write(POSTAGE, WEAK_TESTS)
-    project.check()
-    for path, text in edits:
-        assert essence(project.write({path: text}).check()) == essence(project.check(cache=False))
+def test_warm_equals_cold_after_any_edits(project, runs):
+    chance = random.Random(0)
+    project.write(POSTAGE, WEAK_TESTS).check()
+    for _ in range(4):
+        assert essence(project.write(random_edit(chance)).check()) == essence(project.check(cache=False))
     assert "warm" in runs
 
 

@@ -19,12 +19,12 @@ from workbench import POSTAGE, STRONG_TESTS, WEAK_TESTS, codes, essence
 
 def shard(project, part, *args):
     file = project.root.parent / f"{len(list(project.root.parent.glob('*.json')))}.json"
-    return project.run("check", "--shard", part, "--output", f"json:{file}", *args).returncode, str(file)
+    return project.ask("check", "--shard", part, "--output", f"json:{file}", *args).status, str(file)
 
 
 def merged(project, *files):
-    done = project.run("merge", *files, "--format", "json")
-    return done.returncode, Report.model_validate_json(done.stdout)
+    said = project.ask("merge", *files, "--format", "json")
+    return said.status, Report.model_validate_json(said.out)
 
 
 def test_merged_shards_are_the_whole_check(project):

@@ -30,16 +30,31 @@ def levels_that_work():
     return {}
 
 
+@pytest.fixture
+def isolate(monkeypatch, levels_that_work, tmp_path):
+    """Set the level of isolation, or skip the test if this machine does not offer it."""
+
+    def at(level):
+        monkeypatch.setenv("TRACEGATE_ISOLATION", level)
+        if level not in levels_that_work:
+            trial = Project(tmp_path / "trial").commit({"test_it.py": "def test_it(): pass"})
+            levels_that_work[level] = trial.write({"README.md": "Hi."}).check().isolation == level
+        if not levels_that_work[level]:
+            pytest.skip(f"This machine does not offer `{level}`.")
+        return level
+
+    return at
+
+
 @pytest.fixture(params=LEVELS)
-def level(request, monkeypatch, levels_that_work, tmp_path):
-    """Each level of isolation that this machine offers."""
-    monkeypatch.setenv("TRACEGATE_ISOLATION", request.param)
-    if request.param not in levels_that_work:
-        trial = Project(tmp_path / "trial").commit({"test_it.py": "def test_it(): pass"}).write({"README.md": "Hi."})
-        levels_that_work[request.param] = trial.check().isolation == request.param
-    if not levels_that_work[request.param]:
-        pytest.skip(f"This machine does not offer `{request.param}`.")
-    return request.param
+def level(request, isolate):
+    return isolate(request.param)
+
+
+@pytest.fixture(params=["private", "confined"])
+def sandboxed(request, isolate):
+    """With a private view of the files, and without. For the engine's own logic, `none` is as `confined`."""
+    return isolate(request.param)
 
 
 @pytest.fixture

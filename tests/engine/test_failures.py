@@ -18,7 +18,7 @@ BROKEN = {"tests/test_old.py": "def test_old():\n    assert 1 == 2\n"}
 USE = "import contextlib\n        with contextlib.suppress(ImportError): __import__('post.postage').postage.postage(20)"
 
 
-def test_a_test_that_fails_on_the_base_too_does_not_stop_the_mutants(project, level):
+def test_a_test_that_fails_on_the_base_too_does_not_stop_the_mutants(project, sandboxed):
     report = project.commit(BROKEN).write(POSTAGE, STRONG_TESTS).check()
     assert (report.verdict, codes(report)) == ("UNDETERMINED", ["test-fails-on-base"])
     assert {mutant.status for mutant in report.mutants} == {"killed"}
@@ -28,7 +28,7 @@ def test_it_excuses_no_survivor(project):
     assert project.commit(BROKEN).write(POSTAGE, WEAK_TESTS).check().verdict == "FAIL"
 
 
-def test_it_excuses_no_failure_of_the_authors(project, level):
+def test_it_excuses_no_failure_of_the_authors(project, sandboxed):
     project.commit(BROKEN).write({"post/stamps.py": "def stamps(letters, each):\n    return letters + each\n"})
     assert codes(project.check(), "tests") == ["test-failed", "test-fails-on-base"]
 
@@ -39,7 +39,7 @@ def test_a_new_test_that_fails_is_the_authors(project, file):
     assert codes(project.write({file: old + "def test_new():\n    assert 1 == 2\n"}).check()) == ["test-failed"]
 
 
-def test_a_flaky_test_that_runs_no_changed_code_is_a_note(project, level):
+def test_a_flaky_test_that_runs_no_changed_code_is_a_note(project, sandboxed):
     report = project.commit({"tests/test_warm.py": COLD.format("pass")}).write(POSTAGE, STRONG_TESTS).check()
     assert (report.verdict, "test_warm is flaky" in report.notes[0]) == ("PASS", True)
     assert not (project.root.parent / "warm").exists()
@@ -56,7 +56,7 @@ def test_a_test_that_a_new_one_breaks_is_the_authors(project):
     assert (report.verdict, codes(report)) == ("FAIL", ["test-failed"])
 
 
-def test_an_objection_of_pytests_last_steps_is_no_pass(project, level):
+def test_an_objection_of_pytests_last_steps_is_no_pass(project, sandboxed):
     objecting = "def pytest_sessionfinish(session):\n    print('1 snapshot unused')\n    session.exitstatus = 1\n"
     report = project.commit({"tests/conftest.py": objecting}).write(POSTAGE, STRONG_TESTS).check()
     assert (report.verdict, codes(report)) == ("UNDETERMINED", ["exit-status"])

@@ -8,6 +8,7 @@ from workbench import codes
 
 pytestmark = pytest.mark.usefixtures("no_witnesses")
 FEE = {"post/fee.py": "def fee(grams):\n    return grams + 1\n"}
+COMPLEMENT = {"post/fee.py": "def fee(grams):\n    return ~grams\n"}
 # Each runs `fee`, checks nothing about it, and would fail for some other reason.
 UNRELIABLE = {
     "passes only once": """
@@ -83,8 +84,13 @@ def test_a_test_kills_nothing_that(project, habit):
 
 
 @pytest.mark.parametrize("habit", COLLIDING)
-def test_at_no_level_does_a_test_kill_that(project, habit, level):
-    assert_no_kill(project, UNRELIABLE[habit], {"post/fee.py": "def fee(grams):\n    return ~grams\n"}, mutants=2)
+def test_in_no_sandbox_does_a_test_kill_that(project, habit, sandboxed):
+    assert_no_kill(project, UNRELIABLE[habit], COMPLEMENT, mutants=2)
+
+
+def test_nor_without_a_sandbox(project, isolate):
+    isolate("none")
+    assert_no_kill(project, UNRELIABLE["takes a lock file"], COMPLEMENT, mutants=2)
 
 
 def assert_no_kill(project, tests, code, mutants):

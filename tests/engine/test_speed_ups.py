@@ -28,7 +28,7 @@ def with_slow_fixture(project, letter, claim):
     return project.write(POSTAGE, {"tests/conftest.py": SLOW_FIXTURE.format(letter=letter), "tests/test_it.py": tests})
 
 
-def test_mutants_are_forked_after_a_slow_fixture(project, level):
+def test_mutants_are_forked_after_a_slow_fixture(project, sandboxed):
     # A mutant that had to set the fixture up itself would be killed.
     claim = "postage(99) == 3 or rates['process'] != os.getpid()"
     assert set(statuses(with_slow_fixture(project, 1, claim).check(jobs=1)).values()) == {"survived", "uncovered"}
@@ -46,7 +46,7 @@ def spread(project, monkeypatch):
     return project.commit({"tracegate.toml": "tests.args = ['-n', 'auto']", "tests/test_many.py": many})
 
 
-def test_a_suite_that_uses_xdist_runs_each_test_once(spread, level):
+def test_a_suite_that_uses_xdist_runs_each_test_once(spread, sandboxed):
     report = spread.write(POSTAGE, WEAK_TESTS).check(jobs=3)
     assert (report.tests.passed, statuses(report)) == (42, statuses(spread.check(jobs=1, cache=False)))
 

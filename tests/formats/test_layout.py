@@ -7,7 +7,6 @@ from importlib.metadata import version
 import pytest
 
 from invariants.samples import change, edit, file, gap, symbol
-from office import Terminal
 from reports import SOURCE, advisory, altered, difference, everything, report_of
 from tracegate import formats
 from tracegate.formats import markdown, markup, summary
@@ -16,6 +15,7 @@ from tracegate.formats.mutants import excerpt_of, witness_sentence
 from tracegate_contracts.decision import Decision
 from tracegate_contracts.evidence import FailedTest, Suite, UnmeasuredFile, Witness
 from tracegate_contracts.report import Authority
+from workbench import Terminal
 
 STYLES = {"1": "bold", "2": "dim", "31": "red", "32": "green", "33": "yellow", "36": "cyan", "0": "/"}
 
