@@ -109,6 +109,7 @@ UNLIKE = [
     ("return a", "raise a"),
     ("raise", "raise a"),
     ("a += b\nreturn a", "a -= b\nreturn a"),
+    ("a += b\nreturn a", "a += 1\nreturn a"),
     ("a += b\nreturn a", "b += a\nreturn b"),
     ("a += b\nreturn a", "a + b\nreturn a"),
     ("a.x = b", "a.y = b"),

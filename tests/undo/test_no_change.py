@@ -198,3 +198,22 @@ def test_wording_that_other_code_names_in_a_constant_is_behaviour(split, named, 
     refusing = "def f():\n    raise ValueError({!r})\n"
     before = {"post/m.py": refusing.format("It is over the limit."), "post/n.py": f"SOUGHT = {named!r}\n"}
     assert (split(before, {"post/m.py": refusing.format("It is too heavy.")}).wholes == []) == is_same
+
+
+def test_a_removed_setter_is_an_edit_though_its_getter_stays(split):
+    getter = "class Box:\n    @property\n    def size(self):\n        return 1\n"
+    setter = "\n    @size.setter\n    def size(self, value):\n        self.last = value\n"
+    (undo,) = split(getter + setter, getter).wholes
+    assert "@size.setter" in undo.files["post/m.py"][1].decode()
+
+
+def test_a_constraint_in_a_fields_annotation_is_behaviour(split):
+    box = "from typing import Annotated\nfrom annotated_types import Gt\n"
+    box += "class Box:\n    size: Annotated[int, Gt({})] = 9\n"
+    (undo,) = split(box.format(1), box.format(2)).wholes
+    assert undo.files["post/m.py"][1].decode() == box.format(1)
+
+
+def test_a_renamed_function_leaves_a_keyword_of_its_name_alone(split):
+    code = "def {0}(grams):\n    return grams * 3\n\n\ndef bill(x):\n    return send(rate={0}(x))\n"
+    assert split(code.format("rate"), code.format("cost")).wholes == []
