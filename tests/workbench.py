@@ -43,6 +43,7 @@ STARTER = {
             assert stamps(3, 2) == 6
     """,
 }
+FEE = {"post/fee.py": "def fee(grams):\n    return grams + 1\n"}
 POSTAGE = {
     "post/postage.py": """
         def postage(grams):

@@ -53,7 +53,7 @@ def level(request, isolate):
 
 @pytest.fixture(params=["private", "confined"])
 def sandboxed(request, isolate):
-    """With a private view of the files, and without. For the engine's own logic, `none` is as `confined`."""
+    """A sandbox with a private view of the files, and one without."""
     return isolate(request.param)
 
 

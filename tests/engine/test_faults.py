@@ -12,10 +12,9 @@ from pathlib import Path
 import psutil
 import pytest
 
-from workbench import POSTAGE, STRONG_TESTS, codes
+from workbench import FEE, POSTAGE, STRONG_TESTS, codes
 
 pytestmark = pytest.mark.usefixtures("no_witnesses")
-FEE = {"post/fee.py": "def fee(grams):\n    return grams + 1\n"}
 
 
 def with_test(project, body, at_import=""):

@@ -4,10 +4,9 @@ from textwrap import dedent
 
 import pytest
 
-from workbench import codes
+from workbench import FEE, codes
 
 pytestmark = pytest.mark.usefixtures("no_witnesses")
-FEE = {"post/fee.py": "def fee(grams):\n    return grams + 1\n"}
 COMPLEMENT = {"post/fee.py": "def fee(grams):\n    return ~grams\n"}
 # Each runs `fee`, checks nothing about it, and would fail for some other reason.
 UNRELIABLE = {

@@ -6,10 +6,9 @@ from textwrap import dedent, indent
 import pytest
 
 from oracle import disagreements
-from workbench import POSTAGE, STRONG_TESTS, codes
+from workbench import FEE, POSTAGE, STRONG_TESTS, codes
 
 pytestmark = pytest.mark.usefixtures("no_witnesses")
-FEE = {"post/fee.py": "def fee(grams):\n    return grams + 1\n"}
 # Each is a product module and the body of a test that pins all of it down.
 DEFINED = {
     "private names, super and a nested class": (
