@@ -24,6 +24,17 @@ class Split:
     def smallest(self):
         return [undo for whole in self.wholes for undo in list(self.undos.pieces(whole)) or [whole]]
 
+    @property
+    def said(self):
+        """The symbol, the line and the words of each smallest undo."""
+        return [(undo.symbol.rpartition("::")[2], undo.line, undo.description) for undo in self.smallest]
+
+    def undone(self, path="post/m.py"):
+        """The file with every edit taken back."""
+        undo = self.undos.together(self.wholes)
+        assert undo.problem is None
+        return undo.files[path][1].decode()
+
 
 @pytest.fixture
 def split():

@@ -6,7 +6,7 @@ from tracegate_validation.source.changed_code import read_changed_code
 from tracegate_validation.source.comments import without_comments
 from tracegate_validation.undo.data_files import DataFile, data_files
 
-MARKUP = "htm jinja jinja2 j2 djhtml hbs mustache HTML"
+MARKUP = "mako htm jinja jinja2 j2 djhtml hbs mustache HTML"
 NO_MARKUP = "py sh yml yaml json toml ini cfg conf js csv tf env"
 
 
@@ -43,6 +43,24 @@ NO_MARKUP = "py sh yml yaml json toml ini cfg conf js csv tf env"
         ("a.mako", "  % if a:\n", "  % if b:\n", False),
         *(("a.html", f"<p {name}='a'>", f"<p {name}='b'>", False) for name in ("action", "hx-get", "onclick")),
         *(("a.html", f'<{tag} name="a">', f'<{tag} name="b">', False) for tag in ("select", "textarea")),
+        ("a.sql.old.html", "Hi {{ a }}", "Hello {{ a }}", True),
+        ("mytemplates/a.txt", "Hi {{ a }}", "Hello {{ a }}", False),
+        (
+            "a.html",
+            "{{ a }}",
+            "{# {{ b }} #}{%- comment -%}{{ c }}{%- endcomment -%}{%comment%}{%endcomment%}{{ a }}",
+            True,
+        ),
+        ("a.html", "{{ a }}", "{{ a {# Why. #}}}{{ _('Hi') }}", True),
+        *(("a.mako", form % "ab", form % "ac", False) for form in ("${%s.x}", "$%s", "%%(%s)s", "{%s}", "{%% %s %%}")),
+        ("a.mako", "Hi\n% if a:\n", "Hi\n% if b:\n", False),
+        ("a.html", "{{ a\n}}", "{{ b\n}}", False),
+        ("a.html", "<script>\nsend(1)\n</script>", "<script>\nsend(2)\n</script>", False),
+        ("a.html", '{{ g("a b") }}', '{{ g("a  b") }}', False),
+        ("a.html", "{{ a + b }}", "{{ a - b }}", False),
+        ("a.html", "{{ a if b }}", "{{ aif b }}", False),
+        ("a.html", '<form action="/a">', '<form action="/b">', False),
+        ("a.toml", "a = 1", "a = ", False),
         ("a.sql.j2", "SELECT {{ a }} FROM b", "SELECT {{ a }} FROM c", False),
     ],
 )
@@ -92,9 +110,33 @@ def test_each_row_is_undone_alone_unless_that_breaks_the_file():
         ),
         ("a.bin", "\0a\nb\n", "\0c\nd\n", (1, "the file is edited"), []),
         ("a.csv", "a\n" * 5001, "b\n", (1, "the file is edited"), []),
+        ("a.csv", "a\n" * 5000, "a\n" * 4999 + "b\n", (5000, "`a` becomes `b`"), []),
+        ("a.csv", "\na\r\nb\r\nc\r\n", "\na\nb\nc\nd\n", (5, "`d` is added"), []),
+        ("a.csv", "", "a\nb\n", (1, "`a b` is added"), []),
+        (
+            "a.csv",
+            "a,1\nb,2\n",
+            "z\na,3\nb,4\n",
+            (1, "`z` is added, with 2 more"),
+            [(1, "a,3\nb,4\n"), (2, "z\na,1\nb,4\n"), (3, "z\na,3\nb,2\n")],
+        ),
+        (
+            "a.json",
+            '{"a": 1, "b": 2}',
+            '{"a": 3, "b": 4}',
+            (1, '`{"a": 1,` becomes `{"a": 3,`, with 1 more'),
+            [(1, '{"a": 1, "b": 4}'), (1, '{"a": 3, "b": 2}')],
+        ),
+        (
+            "a.toml",
+            "a = [\n1]\nz = 0\n",
+            "a = [[\n1]]\nz = 0\n",
+            (1, "`a = [` becomes `a = [[`, with 1 more"),
+            [(1, "a = [\n1]\nz = 0\n")],
+        ),
         ("a.csv", "a\nb\n", None, (1, "the file is deleted"), []),
     ],
-    ids=range(8),
+    ids=range(14),
 )
 def test_where_each_undo_of_a_file_is_and_what_it_gives(path, old, new, whole, pieces):
     file = DataFile(path, old.encode(), new and new.encode())
@@ -102,7 +144,26 @@ def test_where_each_undo_of_a_file_is_and_what_it_gives(path, old, new, whole, p
     assert (undo.symbol, (undo.line, undo.description)) == (f"{path}::<file>", whole)
     assert undo.files == {path: (file.new, file.old)}
     assert [(each.line, each.files[path][1].decode()) for each in file.pieces()] == pieces
-    assert all(each.parts < undo.parts and each.id != undo.id for each in file.pieces())
+    assert all(
+        each.parts <= undo.parts and (each.id == undo.id) == (each.parts == undo.parts) for each in file.pieces()
+    )
+
+
+def test_a_file_in_another_encoding_is_compared_and_undone_byte_for_byte():
+    file = DataFile("a.csv", b"a,\xe9\nb,1\n", b"a,\xe8\nb,2\n")
+    assert (file.is_unaltered, file.whole().description) == (False, r"`a,\xe9` becomes `a,\xe8`, with 1 more")
+    assert [each.files["a.csv"][1] for each in file.pieces()] == [b"a,\xe9\nb,2\n", b"a,\xe8\nb,1\n"]
+
+
+@pytest.mark.parametrize(("rows", "pieces"), [(20, 20), (21, 0)])
+def test_a_file_with_many_edits_is_undone_only_as_a_whole(rows, pieces):
+    old, new = ("".join(f"row{n},{value}\n" for n in range(rows)).encode() for value in (1, 2))
+    assert len(list(DataFile("a.csv", old, new).pieces())) == pieces
+
+
+def test_an_undos_id_goes_by_the_file_and_both_of_its_contents():
+    files = [("a.csv", b"1", b"2"), ("b.csv", b"1", b"2"), ("a.csv", b"3", b"2"), ("a.csv", b"1", b"3")]
+    assert len({DataFile(*each).whole().id for each in files}) == len(files)
 
 
 def test_only_the_products_old_files_are_undone(project):

@@ -79,6 +79,56 @@ def test_a_function_goes_back_whole_where_only_a_message_uses_its_new_variable(s
     assert list(map(text, split(before, after).wholes)) == [before]
 
 
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize(
+    "gone", ["    k()", "    else:\n        k()", "    with b:\n        k('''\n  a\n''')\n\n        m()"]
+)
+def test_what_ended_a_file_goes_back_on_a_line_of_its_own(split, gone, end):
+    kept = "def f(a, b):\n    if a:\n        g()"
+    before, after = (code.replace("\n", end).encode() for code in (f"{kept}\n{gone}\n", kept))
+    assert [undo.files["post/m.py"][1] for undo in split(before, after).wholes] == [before]
+
+
+def test_old_code_takes_the_new_files_depth_but_its_strings_stay_as_they_were(split):
+    before = "def f(a):\n  g()\n  h('''\n  a\n  b''',\n  a)\n"
+    assert split(before, "def f(a):\n    g()\n").undone() == "def f(a):\n    g()\n    h('''\n  a\n  b''',\n    a)\n"
+
+
+def test_a_character_that_the_new_encoding_lacks_goes_back_as_an_escape(split):
+    found = split(function("g('λ')"), f"# coding: ascii\n{function('g(1)')}")
+    assert found.undone().endswith(function(r"g('\u03bb')"))
+
+
+def test_among_very_many_statements_those_in_one_place_are_paired(split, monkeypatch):
+    monkeypatch.setattr("tracegate_validation.undo.pairing.MOST_PAIRS", 1)
+    found = split(function("g(1)\nh(2)\nk(3)"), function("g(4)\nh(5)\nk(6)\nm()"))
+    assert [words for _, _, words in found.said] == [*(f"`{n}` becomes `{n + 3}`" for n in (1, 2, 3)), "`m()` is added"]
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        (
+            "class A:\n    def __init__(self):\n        g()\n    def n(self):\n        return 1\n",
+            "class A:\n    def __init__(self):\n        g()\n        self.size = h()\n"
+            "    def n(self):\n        return self.size\n",
+        ),
+        (
+            "class A(Enum):\n    B = 1\ndef f():\n    return A.B\n",
+            "class A(Enum):\n    B = 1\n    C = 2\ndef f():\n    return A.C\n",
+        ),
+        (
+            "@dataclass\nclass A:\n    b: int\ndef f():\n    return A(1)\n",
+            "@dataclass\nclass A:\n    b: int\n    c: int\ndef f():\n    return A(1, c=2)\n",
+        ),
+    ],
+    ids=["attribute", "member", "field"],
+)
+def test_what_came_cannot_be_taken_away_from_under_the_code_that_uses_it(split, before, after):
+    came, user = split(before, after).wholes
+    assert text(came) == before != text(user)
+
+
 def test_a_guard_that_moved_to_the_function_that_it_calls_is_one_edit(split):
     guard, code = (
         "    if {} < 0:\n        raise ValueError\n",
@@ -301,6 +351,29 @@ TOGETHER = {
     "a try around old code": ("g(a)\nh(b)", "try:\n    g(a, 1)\n    h(b)\nfinally:\n    k()"),
     "a while around old code": ("g(a)", "while b:\n    g(a, 1)"),
     "an else that comes with a statement": ("if a:\n    g(a)", "k(b)\nif a:\n    g(b)\nelse:\n    h(b)"),
+    "a variable that goes with its reader": ("x = a.pop()\ng()\nh(x, 1)", "g()\nh(b, 2)"),
+    "an inner function and its caller": ("g()\nh(1)", "def inner():\n    return a\ng()\nh(inner)"),
+    "a variable that an inner function reads": (
+        "def inner():\n    k(1)\ng(inner)",
+        "x = a.pop()\ndef inner():\n    k(x)\ng(inner, 2)",
+    ),
+    "a variable that is assigned once more": ("x = g()\nh(x, 1)\nk(x)", "x = g()\nx = m(x)\nh(x, 2)\nk(x)"),
+    "two assignments that are both edited": ("x = g(1)\nh(x)\nx = g(2)\nk(x)", "x = g(3)\nh(x)\nx = g(4)\nk(x)"),
+    "an assignment that comes beside an edited one": ("x = g(1)\nh(x)\nk(x)", "x = g(3)\nh(x)\nx = m()\nk(x)"),
+    "an assignment that goes beside an edited one": ("x = g(3)\nh(x)\nx = m()\nk(x)", "x = g(1)\nh(x)\nk(x)"),
+    "a value that goes from one call to another": ("g(a, 1)\nh(b)", "g(a)\nh(b, 1)"),
+    "like statements that are not the same": ("g(a)\nk()\nm()", "k()\nm()\ng(b)"),
+    "a first statement where there was none": ("pass", "g(a)\nh(b)"),
+    "a statement that takes the place of a comment's": ("if a:\n    'Nothing.'\ng(1)", "if a:\n    h()\ng(2)"),
+    "the likest of two": ("g(a, b, 1)", "h(c)\ng(a, b, 2)"),
+    "the same variable": ("x = g(a)\nreturn x, x", "b.y = g(a)\nx = h(c, d, e)\nreturn x, x"),
+    "the same head": ("while a:\n    g(b, c, d, e)", "while b:\n    k()\nwhile a:\n    h(p, q, r, s)"),
+    "calls that have nothing in common": ("g(a, b)\nk(c, d)", "a.x = h(e, p)\nm(q, r)"),
+    "a guard after a rewritten statement": ("del a[0]\nassert b\nreturn a", "a = a[1:]\nreturn a"),
+    "a new call beside a rewritten statement": ("del a[0]\nreturn a", "a = a[1:]\nh(b)\nreturn a"),
+    "a call that goes after an edited one": ("g(a, 1)\nassert b\nreturn a", "g(a, 2)\nreturn a"),
+    "a head over other code": ("g(a, b)", "with a:\n    h(c, d)"),
+    "a head over half the same code": ("g(a, b)", "with a:\n    g(a, c)"),
     "two returns": ("g(1)\nreturn a", "h(2)\nk(3)\nreturn b.c(d)"),
 }
 

@@ -168,6 +168,19 @@ SAME = [
     ("def inner(n: int) -> int:\n    return n\ng(inner)", "def inner(n):\n    return n\ng(inner)"),
     ("try:\n    g(a)\nexcept E as e:\n    h(e)", "try:\n    g(a)\nexcept E as error:\n    h(error)"),
     ("def one():\n    return a\ng(one)", "def other():\n    return a\ng(other)"),
+    ("if a:\n    g()\nelse:\n    raise b\nh(a)\nk()", "if a:\n    g()\n    h(a)\n    k()\nelse:\n    raise b"),
+    ("self = g()\nself.x = a\nself.y = b", "self = g()\nself.y = b\nself.x = a"),
+    ("return g(size=6), h(6)", "size = 6\nreturn g(size=size), h(size)"),
+    ("size = 6\nreturn g(size), h(6)", "size = 6\nreturn g(size), h(size)"),
+    ("return u'a'", "return 'a'"),
+    ("return 1 < 2, '%s\\n%%' % a", "return 1 < 2, f'{a}\\n%'"),
+    ("return set(tuple(a)), list(list(a))", "return set(a), list(a)"),
+    ("return g(a, y=1, x=2)", "return g(a, x=2, y=1)"),
+    ("return a == 1 or a == 2 or b", "return a in (1, 2) or b"),
+    ("if not a and b:\n    g()\nelse:\n    h()\nk()", "if a or not b:\n    h()\nelse:\n    g()\nk()"),
+    ("if False and a:\n    g()\nh()", "if False:\n    g()\nh()"),
+    ("log.info('%s', a._size())\ng(a)", "g(a)"),
+    ("try:\n    g()\nexcept E as unused:\n    h()", "try:\n    g()\nexcept E:\n    h()"),
 ]
 DIFFERENT = [
     ("a = b\nb = 2\ng(a, b, a, b)", "b = 2\na = b\ng(a, b, a, b)"),
@@ -344,6 +357,64 @@ DIFFERENT = [
     ("def inner(n=1):\n    return n\ng(inner)", "def inner(n=2):\n    return n\ng(inner)"),
     ("return lambda n, *, m=1: n", "return lambda n, *, m=2: n"),
     ("while a:\n    g()", "while b:\n    g()"),
+    ("if a:\n    g(1)\nelse:\n    raise b\nh()", "if a:\n    g(2)\nelse:\n    raise b\nh()"),
+    ("if a:\n    g()\nelse:\n    raise b\nh()", "if a:\n    g()\nelse:\n    raise a\nh()"),
+    ("if a:\n    g()\nelse:\n    raise E\nh()", "if b:\n    g()\nelse:\n    raise E\nh()"),
+    ("a = g(a)\nreturn b", "b = g(a)\nreturn b"),
+    (
+        "for x in a:\n    g(x)\nelse:\n    continue_()\n    return\nh()",
+        "for x in a:\n    g(x)\nelse:\n    continue_()\nh()",
+    ),
+    (
+        "for y in b:\n    for x in a:\n        g(x)\n    else:\n        continue\n    h()",
+        "for y in b:\n    for x in a:\n        g(x)\n    h()",
+    ),
+    ("return isinstance(a, A | B)", "return isinstance(b, A | B)"),
+    ("return g(a, y=1, x=2)", "return g(b, y=1, x=2)"),
+    ("return g(y=h(), x=1)", "return g(x=1, y=h())"),
+    ("return g(**a, x=1)", "return g(x=1, **a)"),
+    ("return '{}{}'.format(*a, b)", "return '{}{}'.format(b, *a)"),
+    ("return '%s%' % a", "return f'{a}%'"),
+    ("return [x for x in a if b]", "return [x for x in a if x]"),
+    ("return [x for x in a if b if x]", "return [x for x in a if b or x]"),
+    ("n = 600\ng(n)\nh(n)", "n = 601\ng(n)\nh(n)"),
+    ("n = 600\nreturn g(a, n)", "n = 601\nreturn g(a, n)"),
+    ("n = 600\ng(n)\nh(n)", "size = 601\ng(size)\nh(size)"),
+    ("g(cache)\nh(cache)", "cache = 600\ng(cache)\nh(cache)"),
+    ("n = 600\ng(n)\nh(n)", "g(n)\nh(n)"),
+    ("n, m = 1, 2\ng(n, m)", "n, m = 2, 1\ng(n, m)"),
+    ("n = 1\ndef inner():\n    return n\ng(inner)", "n = 2\ndef inner():\n    return n\ng(inner)"),
+    ("try:\n    g()\nexcept E as e:\n    h(e)", "try:\n    g()\nexcept E as other:\n    h(e)"),
+    ("try:\n    g()\nexcept E:\n    pass\nh()", "try:\n    g()\nexcept E:\n    raise\nh()"),
+    (
+        "try:\n    g()\nexcept E:\n    log.info('Failed.')\n    raise",
+        "try:\n    g()\nexcept E:\n    log.info('Failed.')",
+    ),
+    ("raise ErrorMaker()", "raise ErrorMaker"),
+    ("try:\n    g()\nexcept E as e:\n    h(e)", "try:\n    g()\nexcept E:\n    h(e)"),
+    ("x = g(a)\nh(x)\nx = 1\nx += b", "h(g(a))\nx = 1\nx += b"),
+    ("x = y = g()\ndel x", "x = y = g()\ndel y"),
+    ("g(x)\nx = 1\nh(x)", "g(1)\nh(1)"),
+    ("g(x); x = 1\nh(x)", "g(1)\nh(1)"),
+    ("log.info('%s', a._pop())\ng(a)", "g(a)"),
+    ("return '{} is at the door.'.format(*a)", "return '{} is at the door.'.format(*b)"),
+    *(
+        (f"return g('It is {one} at the door.')", f"return g('It is {other} at the door.')")
+        for one, other in (
+            ("%s", "%r"),
+            ("%-5s", "%5s"),
+            ("{}", "{!r}"),
+            ("<abc>", "<abd>"),
+            ("1 2", "12"),
+            ("a\\tb", "a b"),
+            ("ftp://a.b", "ftp://a.c"),
+            ("ftp://a", "sftp://a"),
+        )
+    ),
+    *(
+        (f"return a.{name}('It is {name} one.')", f"return a.{name}('It is {name} two.')")
+        for name in ("rfind", "split")
+    ),
 ]
 
 
@@ -384,3 +455,16 @@ def test_annotations_count_where_a_library_reads_them(split):
     )
     edited = {undo.symbol.partition("::")[0] for undo in split(before, after).wholes}
     assert [head for head, path in zip(heads, before, strict=True) if path not in edited] == heads[-1:]
+
+
+@pytest.mark.parametrize("look", ["locals()", "vars()", "eval(b)", "exec(b)"])
+@pytest.mark.parametrize(
+    ("old", "new"), [("x = g(a)\nh(x)", "h(g(a))"), ("x = 1\nh(x, x)", "h(1, 1)"), ("x = g(a)", "g(a)")]
+)
+def test_a_variable_counts_where_code_can_look_at_the_variables(split, look, old, new):
+    assert split(*(f"def f(a, b):\n{indent(body, '    ')}\n    return {look}\n" for body in (old, new))).wholes
+
+
+def test_a_variable_that_an_inner_function_assigns_is_not_inlined(split):
+    code = "def f(a):\n    def reset():\n        nonlocal x\n    x = {}\n"
+    assert split(code.format("g(a)\n    h(x)"), code.format("h(g(a))")).wholes

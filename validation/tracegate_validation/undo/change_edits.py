@@ -1,7 +1,6 @@
 """Splits the product code of a change into edits, and leaves out the symbols in which nothing changed but spelling."""
 
 import ast
-import posixpath
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -14,7 +13,7 @@ from tracegate_validation.repo.trees import CommitOnDisk
 from tracegate_validation.source.changed_code import ChangedCode
 from tracegate_validation.source.definitions import definitions
 from tracegate_validation.source.migrations import is_migration
-from tracegate_validation.source.modules import Import, Module, bound_by
+from tracegate_validation.source.modules import Import
 from tracegate_validation.source.parsing import Source
 from tracegate_validation.source.project import Project
 from tracegate_validation.source.scopes import scopes_of
@@ -22,9 +21,10 @@ from tracegate_validation.source.statements import CodeStatement, Function
 from tracegate_validation.source.symbols import ChangedSymbol
 from tracegate_validation.source.syntax import is_prose, nodes_in
 from tracegate_validation.undo.declarations import Declarations
-from tracegate_validation.undo.edit import Edit, Splice, ended, lines_of
+from tracegate_validation.undo.edit import Edit, Splice
 from tracegate_validation.undo.edit_maker import Block
-from tracegate_validation.undo.imports import Imports, imports_of
+from tracegate_validation.undo.imports import Imports
+from tracegate_validation.undo.left_behind import left_behind
 from tracegate_validation.undo.lint_fixes import dump
 from tracegate_validation.undo.prose import Prose
 from tracegate_validation.undo.renames import with_new_names
@@ -143,25 +143,12 @@ class ChangeEdits:
                 yield replace(file.edit(block, [Splice(0, 0, ())], [], [node]), asks=False)
 
     def _left_behind(self, new: Source) -> Iterator[Edit]:
-        """Yield what code that moved into this file could use in its old one, so that its old version can run here."""
-        homes = {self._arrivals[node][0]: node for node in reversed(new.tree.body) if node in self._arrivals}
-        bound = set(Module(new).bindings)
-        for home, first in homes.items():
-            offset = new.offset(lines_of([first]).start)
-            is_beside = posixpath.dirname(home.path) == posixpath.dirname(new.path)
-            for order, (node, text) in enumerate(self._usable_in(home, is_beside)):
-                if bound.isdisjoint(bound_by(node)):
-                    splice = Splice(offset, offset, (ended(text, new.text),), order)
-                    yield Edit(new, (splice,), f"{new.path}::<module>", first.lineno, "", (node,), asks=False)
-
-    def _usable_in(self, home: Source, with_relative_imports: bool) -> Iterator[tuple[ast.stmt, str]]:
-        """Yield the imports and the plain definitions of a file of the base, each with its text."""
-        for each in imports_of(self.base.form(home)):
-            if not each.scope and (with_relative_imports or each.dotted[0] != "."):
-                yield each.alone, ast.unparse(each.alone)
-        for node in home.tree.body:
-            if defined_name(node) and not is_registered(node):
-                yield node, Module(home).text(node)
+        homes = defaultdict[Source, dict[ast.stmt, ast.stmt]](dict)
+        for node in filter(self._arrivals.__contains__, new.tree.body):
+            home, old = self._arrivals[node]
+            homes[home][node] = old
+        for home, moves in homes.items():
+            yield from left_behind(self.base.form(home), self.work.form(new), moves)
 
     def symbols(self) -> list[ChangedSymbol]:
         """Return the changed symbols that have an edit, each with only the statements that its edits touch."""
@@ -249,11 +236,19 @@ def _keyed(source: Source) -> Mapping[str, ast.stmt]:
 
 def _unless_boilerplate(edit: Edit) -> Edit:
     """Ask nothing for an edit that lies in boilerplate on both sides."""
-    if not edit.asks or any(isinstance(node, Import) for node in edit.old):
+    if not edit.asks or any(isinstance(node, Import) for node in edit.old) or _lets_an_error_through(edit):
         return edit
     sides = ((edit.old_source, edit.old), (edit.source, edit.new))
     answers = {_is_boilerplate(source, nodes) for source, nodes in sides if source and nodes}
     return replace(edit, asks=False) if answers == {True} else edit
+
+
+def _lets_an_error_through(edit: Edit) -> bool:
+    """Tell whether an old handler gains or loses its `raise`. Only one that comes with its handler changes nothing."""
+    match *edit.old, *edit.new:
+        case [ast.Raise(exc=None)]:
+            return True
+    return False
 
 
 def _is_boilerplate(source: Source, nodes: Sequence[ast.AST]) -> bool:

@@ -149,8 +149,7 @@ class Coupling:
     def _with_calls(self, edit: Edit, side: int) -> list[ast.AST]:
         """Return what went (0) or came (1), and for an argument the whole call."""
         source, nodes = ((edit.old_source, edit.old), (edit.source, edit.new))[side]
-        if source is None:
-            return list(nodes)
+        assert source
         scopes = (self._base, self._work)[side].form(source).scopes
         return [place[0] if node in scopes.parent and (place := scopes.call_of(node)) else node for node in nodes]
 

@@ -79,7 +79,7 @@ class DataFile:
         if hunks and self.new is not None:
             start, end, first, last = hunks[0]
             texts = (
-                b"".join(lines).decode(errors="replace")
+                b"".join(lines).decode(errors="backslashreplace")
                 for lines in (self._rows[0][first:last], self._rows[1][start:end])
             )
             line = self.new.rstrip().count(b"\n", 0, sum(map(len, self._rows[1][:start]))) + 1

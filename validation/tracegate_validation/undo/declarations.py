@@ -153,9 +153,17 @@ class Declarations(Differences):
             return any(map(self._alters_old_code, _definitions_in(node)))
         owner = self.new.scopes.scope(node)
         if not isinstance(owner, ast.ClassDef):
-            return hasattr(builtins, name) and name in _names_read(self.old)
+            return self._hides_another(name) and name in _names_read(self.old)
         has_moved = isinstance(node, Function) and any(dump(each) == dump(node) for each in self._left_a_class)
         return not has_moved and self._alters_its_class(node, name, owner)
+
+    def _hides_another(self, name: str) -> bool:
+        """Tell whether the module's name is also a built-in's, or that of an import which stays."""
+        imports = (
+            [each for each in side.source.tree.body if isinstance(each, Import) and name in bound_by(each)]
+            for side in (self.old, self.new)
+        )
+        return hasattr(builtins, name) or all(imports)
 
     def _alters_its_class(self, node: ast.stmt, name: str, owner: ast.ClassDef) -> bool:
         usage = self.work.usage

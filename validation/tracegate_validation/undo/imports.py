@@ -3,6 +3,7 @@
 import ast
 import builtins
 import sys
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -13,7 +14,7 @@ from tracegate_validation.source.definitions import definitions
 from tracegate_validation.source.modules import Import, bound_by
 from tracegate_validation.source.namespace import dotted_name, imported_from
 from tracegate_validation.source.statements import Function
-from tracegate_validation.source.syntax import is_for_types, is_prose
+from tracegate_validation.source.syntax import is_for_types, is_prose, nodes_in
 from tracegate_validation.undo.declarations import Declarations
 from tracegate_validation.undo.edit import Edit, Splice, described, ended, lines_of, span_of
 from tracegate_validation.undo.edit_maker import Block
@@ -87,7 +88,8 @@ class Imports:
             if (each.scope, each.name, each.dotted) not in new:
                 yield from self._removed(each)
         for each in self._new:
-            if (each.scope, each.name, each.dotted) not in old and self._alters_old_code(each):
+            is_added = (each.scope, each.name, each.dotted) not in old
+            if (is_added and self._alters_old_code(each)) or self._hides_another(each):
                 yield self._without(each, "")
 
     def _removed(self, gone: Imported) -> Iterator[Edit]:
@@ -103,7 +105,32 @@ class Imports:
             yield from (replace(edit, asks=is_missed) for edit in self.restored(gone))
 
     def _namesakes(self, gone: Imported) -> list[Imported]:
-        return [each for each in self._new if each.name == gone.name != "*" and each.scope in {gone.scope, ""}]
+        """Return the imports that may have taken its place. A `*` gives way to a new one, if its module stays."""
+        found = [each for each in self._new if each.name == gone.name and each.scope in {gone.scope, ""}]
+        if gone.name != "*":
+            return found
+        old = {each.dotted for each in self._old}
+        return [each for each in found if each.dotted not in old and self.file.new.origin(gone.dotted)]
+
+    def _hides_another(self, come: Imported) -> bool:
+        """Tell whether old code now gets this import, by a name whose old meaning the file still has."""
+        if come.name not in self._bound_twice or not self._has_old_reader(come):
+            return False
+        was, now = (list(_meanings(side, come.scope, come.name)) for side in (self.file.old, self.file.new))
+        is_in_force = now[-1:] == [self.file.new.origin(come.meaning)]
+        return is_in_force and bool(was) and was[-1] in set(now) - {now[-1]}
+
+    def _has_old_reader(self, come: Imported) -> bool:
+        if not come.scope:
+            return self._is_read_as_before(come.name)
+        versions = (_functions(side, come.scope) for side in (self.file.old, self.file.new))
+        return all(any(getattr(node, "id", None) == come.name for node in nodes_in(each)) for each in versions)
+
+    @cached_property
+    def _bound_twice(self) -> set[str]:
+        defined = filter(None, map(defined_name, self.file.new.source.tree.body))
+        counts = Counter([*defined, *(each.name for each in self._new)])
+        return {name for name, count in counts.items() if count > 1} - {"*"}
 
     def _is_missed(self, gone: Imported, is_bound: bool) -> bool:
         if not is_bound and hasattr(builtins, gone.name) and self.file.old.origin(gone.meaning) != gone.name:
@@ -190,6 +217,21 @@ class Imports:
             is_known = file.identity(file.new, each) in known and not (is_top and defined_name(each))
             if is_known or _must_lead(each, index):
                 yield index + 1
+
+
+def _functions(side: NormalForm, qualified_name: str) -> list[Function]:
+    return [each.node for each in definitions(side.source) if each.qualified_name == qualified_name]
+
+
+def _meanings(side: NormalForm, scope: str, name: str) -> Iterator[str | None]:
+    """Yield what the module, and then the function, binds the name to without a condition. The last one is in force."""
+    for owner in (side.source.tree, *_functions(side, scope)):
+        for node in vars(owner)["body"]:
+            if isinstance(node, Import):
+                found = (Imported(node, alias, scope) for alias in node.names)
+                yield from (side.origin(each.meaning) for each in found if each.name == name)
+            elif defined_name(node) == name:
+                yield f"{side.source.path}:{name}"
 
 
 def _is_for_effect(imported: Imported, form: NormalForm, side: Side, other: Side) -> bool:

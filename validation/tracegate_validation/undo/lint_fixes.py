@@ -360,7 +360,7 @@ def _plain_loop(node: ast.AST) -> ast.AST | None:
     match node:
         case ast.comprehension(ifs=[_, *_]):
             test = condition(_joined(ast.And(), node.ifs))
-            node.ifs = test.values if isinstance(test, ast.BoolOp) else [test]
+            node.ifs = [test]
         case ast.For(body=[ast.Expr(value=ast.Yield(value=value))], orelse=[]) if dump(value) == dump(node.target):
             return ast.Expr(ast.YieldFrom(node.iter))
     return None

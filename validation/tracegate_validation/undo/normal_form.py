@@ -63,6 +63,9 @@ class Context(Protocol):
     def literal_named(self, origin: str) -> ast.expr | None:
         """Return the value of a constant that only one side of the change has."""
 
+    def assigns_otherwise(self, source: Source, assignment: ast.Assign, name: str) -> bool:
+        """Say whether the other side's version of the function has this variable, but not this statement."""
+
     def formula_named(self, origin: str) -> tuple[list[str], ast.expr] | None:
         """Return the parameters and the expression of a one-line function that only one side has, in normal form."""
 
@@ -374,13 +377,19 @@ class NormalForm:
         return isinstance(node, ast.Name) and isinstance(self.scopes.variable(node).home, Function | ast.Lambda)
 
     def _local_literal(self, node: ast.AST) -> ast.expr | None:
-        """Return the value of a local variable that is given a literal once, before anything can branch."""
+        """Return the value of a local variable that is only a name for a literal."""
         value = self.scopes.only_value(node) if self.is_local(node) and not self._sees_locals else None
-        if value is None or not is_literal(value) or not isinstance(self.scopes.parent[value], ast.Assign):
-            return None
-        is_first = isinstance(self.scopes.parent[self.scopes.parent[value]], Function)
-        is_before = all(vars(read)["lineno"] > value.lineno for read in self.scopes.reads(node))
-        return self.tree(value) if is_first and is_before else None
+        statement = self.scopes.parent[value] if value and is_literal(value) else None
+        return self.tree(value) if isinstance(statement, ast.Assign) and self._only_names(statement, node) else None
+
+    def _only_names(self, assignment: ast.Assign, variable: ast.AST) -> bool:
+        """Tell whether it comes before any branch or read, and the change leaves the variable's value as it is."""
+        is_first = isinstance(self.scopes.parent[assignment], Function)
+        is_before = all(vars(read)["lineno"] > assignment.lineno for read in self.scopes.reads(variable))
+        # Otherwise the edit would show only where the variable is read, on lines that nobody changed.
+        return (
+            is_first and is_before and not self._context.assigns_otherwise(self.source, assignment, last_name(variable))
+        )
 
     def _words(self, node: ast.expr) -> ast.expr | None:
         """Return a stand-in for text that is only for people. It keeps what a program could depend on."""
@@ -475,5 +484,7 @@ def _without_idle_parts(node: ast.AST) -> ast.AST:
             # It alters only how a traceback reads.
             node.cause = None
         case ast.ExceptHandler(name=str(name)):
-            node.name = name if any(getattr(each, "id", "") == name for each in nodes_in(node.body)) else None
+            # Where nothing else assigns it, the name is spelt as the module's.
+            read = {each.id.rpartition(":")[2] for each in nodes_in(node.body) if isinstance(each, ast.Name)}
+            node.name = None if read.isdisjoint({name, _unshadowed(name)}) else name
     return node

@@ -17,7 +17,6 @@ from tracegate_validation.undo.normal_form import SEES_LOCALS
 from tracegate_validation.undo.sides import Side, defined_name, identifiers
 from tracegate_validation.undo.usage import is_registered
 
-TOKEN = re.compile(r"\w+|\S")
 LEAST_ALIKE = 0.75
 # Past this many pairs of a definition that went and one that came, only equal ones are matched.
 MOST_PAIRS = 400

@@ -3,19 +3,22 @@
 import ast
 import builtins
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from functools import cached_property
+from functools import cache, cached_property
 
 from tracegate_validation.source.classes import Classes, members
+from tracegate_validation.source.definitions import definitions, definitions_by_id
 from tracegate_validation.source.modules import MAX_HOPS, Import, Module, words
 from tracegate_validation.source.namespace import Namespace
 from tracegate_validation.source.parsing import Source
 from tracegate_validation.source.project import Project
-from tracegate_validation.source.scopes import Scopes
+from tracegate_validation.source.scopes import Scopes, scopes_of
 from tracegate_validation.source.statements import Function
 from tracegate_validation.source.syntax import all_nodes, last_name
 from tracegate_validation.undo.callees import Callees
 from tracegate_validation.undo.formulas import returned_by
+from tracegate_validation.undo.lint_fixes import dump
 from tracegate_validation.undo.normal_form import NormalForm, is_literal
 from tracegate_validation.undo.prose import Prose
 from tracegate_validation.undo.usage import Usage, is_plain_decorator
@@ -51,6 +54,7 @@ class Side:
         self._forms: dict[Source, NormalForm] = {}
         self._modules: dict[str, tuple[Module, Namespace] | None] = {}
         self._reads_annotations: dict[ast.AST, bool] = {}
+        self._qualified_names = cache(_qualified_names)
 
     def form(self, source: Source) -> NormalForm:
         if source not in self._forms:
@@ -111,6 +115,21 @@ class Side:
 
     def literal_named(self, origin: str) -> ast.expr | None:
         return self.own_literals.get(origin)
+
+    def assigns_otherwise(self, source: Source, assignment: ast.Assign, name: str) -> bool:
+        function = self._qualified_names(source)[scopes_of(source).parent[assignment]]
+        versions = self.other._variables.get(function, ())
+        return any(name in names and dump(assignment) not in assignments for names, assignments in versions)
+
+    @cached_property
+    def _variables(self) -> dict[str, list[tuple[set[str], set[str]]]]:
+        """For the functions of each qualified name: the variables that they mention, and their own assignments."""
+        found = defaultdict(list)
+        for each in definitions_by_id(self.sources.values()).values():
+            names = {node.id for node in all_nodes(each.node) if isinstance(node, ast.Name)}
+            assignments = {dump(node) for node in each.node.body if isinstance(node, ast.Assign)}
+            found[each.qualified_name].append((names, assignments))
+        return found
 
     @cached_property
     def formulas(self) -> dict[str, tuple[Source, ast.stmt, ast.expr]]:
@@ -188,6 +207,10 @@ def defined_name(node: ast.AST) -> str | None:
         case ast.Assign(targets=[ast.Name(id=name)]) | ast.AnnAssign(target=ast.Name(id=name)):
             return name
     return node.name if isinstance(node, Function | ast.ClassDef) else None
+
+
+def _qualified_names(source: Source) -> dict[ast.AST, str]:
+    return {each.node: each.qualified_name for each in definitions(source)}
 
 
 def _is_overload(node: ast.AST) -> bool:
