@@ -1,5 +1,7 @@
 """Edits outside function bodies: order, decorators, signatures, imports for their effects, and aliases of types."""
 
+from textwrap import indent
+
 import pytest
 
 FORM = "from django import forms\nclass Order(forms.Form):\n"
@@ -25,6 +27,11 @@ def descriptions(found):
         ("class Rates:\n", METHODS, False),
         ("import enum\nclass Kind(enum.Enum):\n", CONSTANTS, True),
         ("from dataclasses import dataclass\n@dataclass\nclass Box:\n", ("a: int\n", "b: int\n"), True),
+        ("class Kind(IntFlag):\n", CONSTANTS, True),
+        ("class Row(NamedTuple):\n", ("a: int\n", "b: int\n"), True),
+        ("class Rates:\n", ("A = 1\n", "g()\n"), False),
+        ("", ("A = 1\n", "A = 2\n"), True),
+        ("", ("def a(): return g()\n", "app.use(b)\n"), False),
         (FORM, ("a = forms.CharField()\n", "b = forms.CharField()\n"), True),
     ],
 )
@@ -39,12 +46,16 @@ def test_the_order_of_two_statements_is_behaviour_only_where_something_can_tell(
     [
         ("@a\n@b\n", "", ["`@a` is removed", "`@b` is removed"]),
         ("@a\n", "@a\n@b\n", ["`@b` is added"]),
+        ("@a\n@b\n", "@b\n", ["`@a` is removed"]),
+        ("@a\n@b\n", "@c\n", ["`a @b` becomes `c`"]),
         ("@limit(5, per=60)\n", "@limit(6, per=30)\n", ["`5` becomes `6`", "`60` becomes `30`"]),
     ],
 )
 def test_each_decorator_and_each_of_its_arguments_is_undone_alone(split, before, after, said):
-    function = "def f():\n    return 1\n"
-    assert descriptions(split(before + function, after + function)) == said
+    before, after = ("class A:\n" + indent(f"{each}def f():\n    return 1\n", "    ") for each in (before, after))
+    found = split(before, after)
+    assert (descriptions(found), found.undone()) == (said, before)
+    assert not any(edit.in_body for edit in found.edits.edits)
 
 
 @pytest.mark.parametrize(

@@ -73,7 +73,69 @@ ROWS = [
     ("a.old = 1", "a.new = 1", [(1, "`a.old` becomes `a.new`")]),
     ("a += b", "a -= b", [(1, "`a += b` becomes `a -= b`")]),
     ("return a", "raise a", [(1, "`return a` becomes `raise a`")]),
+    ("g(a, k=1, j=2)", "g(a, j=2, k=h())", [(1, "`g(a, k=1, j=2)` becomes `g(a, j=2, k=h())`")]),
+    ("return [g(), h(), 1]", "return [h(), g(), 1]", [(1, "`[g(), h(), 1]` becomes `[h(), g(), 1]`")]),
+    ("g(k=1,\n  j=2)", "g(k=1,\n  j=2, i=3)", [(2, "`i=3` is added")]),
+    ("g(k=1, *a)", "g(k=2, *a)", [(1, "`1` becomes `2`")]),
+    ("g(k=1,\n*a)", "g(k=1,\n*a, j=2)", [(2, "`j=2` is added")]),
+    ("g(a, 1, k=2)", "g(a, k=2)", [(1, "`1` is removed")]),
+    ("g(k=1, *a)", "g(*a)", [(1, "`k=1` is removed")]),
+    ("g(1, 2)\nh()", "g(\n    1,\n)\nh()", [(2, "`2` is removed", "g(\n    1, 2,\n)\nh()")]),
+    ("return {1: a, (2): b}", "return {1: a}", [(1, "`{1: a, (2): b}` becomes `{1: a}`")]),
+    ("return {1: a, 2: (b)}", "return {1: a}", [(1, "`{1: a, 2: (b)}` becomes `{1: a}`")]),
+    ("return [1, 2]", "return [1, 3, (4)]", [(1, "`[1, 2]` becomes `[1, 3, (4)]`")]),
+    ("return (a or b)(1)[0]", "return (a or b)(2)[0]", [(1, "`1` becomes `2`")]),
+    ("return (a or b)[0]", "return b[0]", [(1, "`a or b` becomes `b`")]),
+    ("return [a +\n    b]", "return [a]", [(1, "`a + b` becomes `a`", "return [(a +\n    b)]")]),
+    ("g('''\n''')", "g(a)", [(1, "`''' '''` becomes `a`")]),
+    ("return -(x for x in a)", "return -a", [(1, "`(x for x in a)` becomes `a`")]),
+    ("return a and b > 1", "return a and b", [(1, "`b > 1` becomes `b`")]),
+    ("return a and (b or g())", "return a and b", [(1, "`b or g()` becomes `b`")]),
+    ("return (1).real", "return a.real", [(1, "`return (1).real` becomes `return a.real`")]),
+    ("a.x: int = 1", "a.x: str = 2", [(1, "`1` becomes `2`", "a.x: str = 1")]),
+    ("a.x: int = 1", "a.x = 2", [(1, "`a.x: int = 1` becomes `a.x = 2`")]),
+    ("g(a.x.h(1))", "g(a.x.h(2))", [(1, "`1` becomes `2`")]),
+    ("g(u'a', 1)", "g('a', 2)", [(1, "`1` becomes `2`", "g('a', 1)")]),
+    (
+        "a.add_argument('-x', 1, help='A size.')",
+        "a.add_argument('-x', 2)",
+        [(1, "`1` becomes `2`", "a.add_argument('-x', 1)")],
+    ),
     # Heads and clauses.
+    ("if (a,\n    b):\n    g()", "if a:\n    g()", [(1, "`(a, b)` becomes `a`")]),
+    ("g()\nwith a:\n    h()", "g()\nwith (a,\n    b):\n    h()", [(2, "`with a` becomes `with (a, b)`")]),
+    ("while a:\n    g(1)", "while bool(a):\n    g(2)", [(2, "`1` becomes `2`", "while bool(a):\n    g(1)")]),
+    (
+        "for x in a:\n    g(x, 1)",
+        "for x in b:\n    g(x, 2)",
+        [(1, "`a` becomes `b`", "for x in a:\n    g(x, 2)"), (2, "`1` becomes `2`", "for x in b:\n    g(x, 1)")],
+    ),
+    ("if a:\n    g(1)\nelse:\n    pass", "if a:\n    g(2)", [(2, "`1` becomes `2`", "if a:\n    g(1)")]),
+    ("if a:\n    g()\nelif b():\n    pass", "if a:\n    g()", [(3, "`elif b(): …` is removed")]),
+    (
+        "try:\n    g(1)\nexcept A:\n    h()\nfinally:\n    pass",
+        "try:\n    g(2)\nexcept A:\n    h()",
+        [(2, "`1` becomes `2`", "try:\n    g(1)\nexcept A:\n    h()")],
+    ),
+    (
+        "try:\n    g()\nexcept A:\n    h()\nelse:\n    k()",
+        "try:\n    g()\nexcept B:\n    h()",
+        [
+            (3, "`A` becomes `B`", "try:\n    g()\nexcept A:\n    h()"),
+            (5, "`else: …` is removed", "try:\n    g()\nexcept B:\n    h()\nelse:\n    k()"),
+        ],
+    ),
+    (
+        "match a:\n    case (\n        1\n    ):\n        g()\n    case 2:\n        h()",
+        "match a:\n    case 2:\n        h()",
+        [(2, "`case ( …` is removed")],
+    ),
+    (
+        "if a:  # a: b\n    g()",
+        "if (a  # c: d\n  ) > 1:\n    g()",
+        [(1, "`a` becomes `(a # c: d ) > 1`", "if a:\n    g()")],
+    ),
+    ("with (a  # c: d\n  ):\n    g()", "with a, b:\n    g()", [(1, "`with (a # c: d )` becomes `with a, b`")]),
     ("while a > 1:\n    g()", "while a > 2:\n    g()", [(1, "`a > 1` becomes `a > 2`")]),
     ("for x in a:  # each: one\n    g(x)", "for x in b:  # each: one\n    g(x)", [(1, "`a` becomes `b`")]),
     ("with a:\n    g()", "with a, b:\n    g()", [(1, "`with a` becomes `with a, b`")]),
@@ -135,6 +197,17 @@ ROWS = [
     ("for x in a:\n    g(a)", "g(a)", [(1, "`for x in a: g(a)` is removed")]),
     ("with a:\n    g('''\n''')", "g('''\n''')", [(1, "`with a: g(''' ''')` becomes `g(''' ''')`")]),
     ("g(a); h(1)", "g(a); h(2)", [(1, "`g(a); h(1)` becomes `g(a); h(2)`", "g(a)\nh(1)")]),
+    ("g(1); h()\nif a:\n    k()", "g(2)", [(1, "`g(1); h() if a: k()` becomes `g(2)`", "g(1)\nh()\nif a:\n    k()")]),
+    ("g(1)\nh()", "g(2); h()", [(1, "`g(1) h()` becomes `g(2); h()`")]),
+    (
+        "with a:\n    g(b)\n    h(1)\nk()",
+        "g(b)\nh(2)\nk()",
+        [
+            (1, "`with a: g(b) h(1)` is removed", "with a:\n    g(b)\n    h(2)\nk()"),
+            (2, "`1` becomes `2`", "g(b)\nh(1)\nk()"),
+        ],
+    ),
+    ("if a:\n    g(b)\nelse:\n    h()\nk()", "g(b)\nk()", [(1, "`if a: g(b) else: h()` is removed")]),
     ("if a: g(1)", "if a: g(2)", [(1, "`g(1)` becomes `g(2)`", "if a: \n    g(1)")]),
     (
         "assert a\ndel b.x\ng()",
@@ -199,6 +272,35 @@ def test_an_undos_id_outlasts_moved_lines_and_tells_edits_apart(split):
     assert len(set(first)) == 2
     assert ids("# A note.\n\n", 2) == first
     assert set(ids("", 3)).isdisjoint(first)
+
+
+def test_edits_that_read_alike_have_ids_of_their_own(split):
+    def ids(name, old, new):
+        return {undo.id for undo in split(*(f"def {name}():\n    g({'a' * 70}{end})\n" for end in (old, new))).wholes}
+
+    assert len(ids("f", "b", "c") | ids("h", "b", "c") | ids("f", "d", "c") | ids("f", "b", "d")) == 4
+
+
+def test_the_ids_that_waivers_name_stay_as_they_are(split):
+    found = split("def f():\n    g(1)\n    h()\n    g(1)\n", "def f():\n    g(2)\n    h()\n    g(2)\n")
+    assert [undo.id for undo in (*found.wholes, *found.smallest)] == ["5f3352b86d", "293de35a9c", "66f91cc46c"]
+
+
+@pytest.mark.parametrize(
+    ("was", "now", "said"),
+    [
+        ("a" * 60, "", f"`{'a' * 60}` is removed"),
+        ("a" * 61, "", f"`{'a' * 59}…` is removed"),
+        ("a" * 59 + "b", "a" * 59 + "c", f"`{'a' * 59}b` becomes `{'a' * 59}c`"),
+        ("a" * 70 + "b", "a" * 70 + "c", f"`…{'a' * 20}b` becomes `…{'a' * 20}c`"),
+        ("a" * 30 + "b" * 40, "a" * 30, f"`{'a' * 30}{'b' * 29}…` becomes `{'a' * 30}`"),
+        ("a" * 31 + "b" * 40, "a" * 31, f"`…{'a' * 20}{'b' * 38}…` becomes `…{'a' * 20}`"),
+        (f"a {'a' * 70}b", f"a {'a' * 70}c", f"`…{'a' * 20}b` becomes `…{'a' * 20}c`"),
+        (f"{'a' * 50} {'d' * 25}b", f"{'a' * 50} {'d' * 25}c", f"`…{'d' * 25}b` becomes `…{'d' * 25}c`"),
+    ],
+)
+def test_a_text_is_cut_to_sixty_characters(was, now, said):
+    assert described(was, now) == said
 
 
 def test_long_texts_are_shown_from_just_before_where_they_part():

@@ -26,6 +26,10 @@ def static(x):
     return g(x)
 async def later(x):
     await g(x)
+def keywords(**x):
+    return x
+def outer(x):
+    return nothing(x)
 """
 ALIKE = [
     ("x = a.n\ny = b.n\ng(x, y)", "y = b.n\nx = a.n\ng(x, y)"),
@@ -91,6 +95,29 @@ ALIKE = [
     ("return cls.static(a)", "return g(a)"),
     ("await later(a)", "await g(a)"),
     ("\n".join(["nothing(a)"] * 8), "\n".join(["g(a)"] * 8)),
+    ("\n".join(["outer(a)"] * 4), "\n".join(["g(a)"] * 4)),
+    *(
+        (f"x = collections.{empty}\ny = a.n\ng(x, y)", f"y = a.n\nx = collections.{empty}\ng(x, y)")
+        for empty in (
+            "Counter()",
+            "OrderedDict()",
+            "deque()",
+            *map("defaultdict({})".format, ("dict", "int", "list", "set")),
+        )
+    ),
+    ("a.n\ng()\na.n\nh()", "a.n\ng()\nx = a.n\nh()"),
+    ("return a or b or g()", "return a if a else b if b else g()"),
+    ("async for x in a:\n    z = g(x)", "async for y in a:\n    g(y)"),
+    ("z = []\nasync for x in a:\n    z.append(x)\nreturn z", "return [x async for x in a]"),
+    ("async with a:\n    return g()", "async with a:\n    x = g()\nreturn x"),
+    ("x = b\ntry:\n    g()\nexcept E:\n    h(x)", "try:\n    g()\nexcept E:\n    h(b)"),
+    ("y = b\nmatch a:\n    case [x]:\n        g(y)", "match a:\n    case [x]:\n        g(b)"),
+    ("match a:\n    case x if b:\n        g()", "if b:\n    g()"),
+    ("x = a.n\nwith b:\n    g()\ny = a.m\nz = a.k", "x = a.n\nwith b:\n    g()\nz = a.k\ny = a.m"),
+    ("if a and b:\n    g()", "if a:\n    if b:\n        g()"),
+    # Code that both have need not be reached.
+    ("if a:\n    if None:\n        h()\ng(a)", "if a:\n    if None:\n        h()\nx = g(a)"),
+    ("def inner():\n    return 1\ng(inner)", "def inner():\n    return 1\nx = g(inner)"),
 ]
 UNLIKE = [
     ("g(a.n)", "g(a.m)"),
@@ -183,6 +210,60 @@ UNLIKE = [
     ("return twice(a)", "g(a, 3)\nreturn g(2)"),
     ("return b.method(a)", "return b.send(a)"),
     ("later(a)", "await g(a)"),
+    ("x = a.__len__()\ny = a.n\ng(x, y)", "y = a.n\nx = a.__len__()\ng(x, y)"),
+    ("x = a.pop()\ny = a.n\ng(x, y)", "y = a.n\nx = a.pop()\ng(x, y)"),
+    ("return collections.Counter()", "return collections.deque()"),
+    ("x = y = collections.deque()\nreturn x, y", "return collections.deque(), collections.deque()"),
+    ("a.n\ng()\nh()", "a.n\ng()\na.n\nh()"),
+    ("g(k=a)", "g(j=a)"),
+    ("a += b", "c = b\nc += b"),
+    ("x, y = a\np, q = b\nreturn x", "x, y = a\np, q = b\nreturn p"),
+    ("x = [*a]\nreturn 1 if x else 2", "x = [*a]\nreturn 1"),
+    ("return 1 if a else 2", "return 1 if b else 2"),
+    ("return a < b", "return a < c"),
+    ("x = a is b\nreturn x", "x = a is c\nreturn x"),
+    ("x = a == b\ng()\nreturn x == (a == b)", "x = a == b\ng()\nreturn x == x"),
+    ("return a or b or c", "return a or b"),
+    ("return a or b or c", "return a or c"),
+    ("x = yield a", "x = await a"),
+    ("return a[0]", "return -a"),
+    ("global N\nN = a\ng()\nreturn N", "global N\ng()\nreturn a"),
+    ("for x in a:\n    for y in b:\n        g(x)", "for x in a:\n    for y in b:\n        g(y)"),
+    ("for x in a:\n    g(x)", "for x in a:\n    g(x)\n    break"),
+    ("for x in a:\n    return 1\nreturn 2", "for x in a:\n    return 1\nreturn 3"),
+    ("x = 1\nfor y in a:\n    x = 2\nfor y in b:\n    return x", "for y in a:\n    x = 2\nfor y in b:\n    return 2"),
+    ("x = 1\nwhile a:\n    x = x + 1\nreturn 0", "x = 1\nwhile a:\n    x = x + 2\nreturn 0"),
+    ("x = y = z = a\nwhile True:\n    x = b", "x = y = z = a\nwhile True:\n    x = c"),
+    ("with a as x, b as y:\n    g(x)", "with a as x, b as y:\n    g(y)"),
+    ("with a:\n    raise b", "with a:\n    b\nraise b"),
+    ("with a:\n    return g()", "with a:\n    x = g()\n    h\nraise x"),
+    (
+        "x = 1\ntry:\n    g()\n    x = 2\n    h()\nexcept:\n    return x",
+        "try:\n    g()\n    h()\nexcept:\n    return 1",
+    ),
+    (
+        "x = 1\ntry:\n    a.n\n    x = 2\n    a.m\nexcept:\n    return x",
+        "try:\n    a.n\n    a.m\nexcept:\n    return 1",
+    ),
+    (
+        "try:\n    with a:\n        g()\n    h()\nexcept:\n    k()",
+        "try:\n    with a:\n        g()\nexcept:\n    k()\nelse:\n    h()",
+    ),
+    (
+        "try:\n    g()\nexcept E as x:\n    try:\n        h()\n    except E as y:\n        return x",
+        "try:\n    g()\nexcept E as x:\n    try:\n        h()\n    except E as y:\n        return y",
+    ),
+    (
+        "try:\n    g()\nexcept E:\n    try:\n        h()\n    except E:\n        return 1",
+        "try:\n    g()\nexcept E:\n    try:\n        h()\n    except:\n        return 1",
+    ),
+    ("match a:\n    case x if b:\n        g()", "match a:\n    case x if c:\n        g()"),
+    ("x = b\nmatch a:\n    case [x]:\n        g(x)", "match a:\n    case [x]:\n        g(b)"),
+    ("x = b\nmatch a:\n    case {**x}:\n        g(x)", "match a:\n    case {**x}:\n        g(b)"),
+    (
+        "match a:\n    case [x]:\n        y = x\n        match b:\n            case [x]:\n                g(x)",
+        "match a:\n    case [x]:\n        y = x\n        match b:\n            case [x]:\n                g(y)",
+    ),
     # What a dry run cannot follow, or never reaches, is not shown to be alike.
     ("return spread(a)", "return (a,)"),
     ("return nothing(*a)", "g(*a)"),
@@ -190,6 +271,8 @@ UNLIKE = [
     ("import os\ng(a)", "import os\nx = g(a)"),
     ("if None:\n    g()", "if None:\n    h()"),
     ("if None and a:\n    g()", "if None and b:\n    g()"),
+    ("if True or a:\n    g()", "if True or b:\n    g()"),
+    ("return keywords(x=a)", "return a"),
 ]
 
 
@@ -208,3 +291,17 @@ def test_two_ways_to_do_one_thing_are_alike(one, other):
 def test_functions_that_can_do_different_things_are_not(one, other):
     assert not are_alike(one, other)
     assert not are_alike(other, one)
+
+
+@pytest.mark.parametrize(
+    ("limit", "most", "alike"), [("STEPS", 3, True), ("STEPS", 2, False), ("DEPTH", 2, True), ("DEPTH", 1, False)]
+)
+def test_a_run_gives_up_past_its_limits(monkeypatch, limit, most, alike):
+    monkeypatch.setattr(f"tracegate_validation.undo.dry_run.MOST_{limit}", most)
+    assert are_alike("outer(a)", "g(a)") == alike
+
+
+@pytest.mark.parametrize(("head", "step"), [("elif", ""), ("if", " ")])
+def test_some_run_reaches_the_end_of_a_long_chain_of_conditions(head, step):
+    lines = [f"{step * n}{head if n else 'if'} a.q{n}:\n{step * n} g({n})\n" for n in range(10)]
+    assert are_alike("".join(lines), "".join(lines).replace("g(9)", "x = g(9)"))

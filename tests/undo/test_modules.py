@@ -3,6 +3,7 @@
 import pytest
 
 F = "def f(a):\n    return {}\n".format
+BODY = "def f(a):\n    {}\n".format
 MODEL = "from pydantic import BaseModel\nfrom typing import *\nclass Box(BaseModel):\n    size: {}\n".format
 RECORD = "from dataclasses import dataclass\n@dataclass\nclass Box:\n    size: {}\n".format
 BASE = "class A:\n    def fee(self):\n        return 1\nclass B(A):\n    size = 1\n"
@@ -87,6 +88,65 @@ NO_CHANGE = {
     "a relative import": (
         {"post/rates.py": RATE, "post/m.py": USER("rates")},
         {"post/m.py": USER("rates").replace("post.", ".")},
+    ),
+    "a type's spelling from a library": (MODEL("Union[int]"), MODEL("int")),
+    "a quoted class of the project's": (
+        "from post.n import Bag\n" + MODEL("List['Bag']"),
+        "from post.n import Bag\n" + MODEL("List[Bag]"),
+    ),
+    "a type's argument's spelling": (MODEL("List[Optional[int]]"), MODEL("List[int | None]")),
+    "a library type's spelling": (
+        "import decimal\n" + MODEL("decimal.Decimal"),
+        "from decimal import Decimal\n" + MODEL("Decimal"),
+    ),
+    "a type from typing_extensions": (
+        "from typing import Text\n" + F("Text(a)"),
+        "from typing_extensions import Text\n" + F("Text(a)"),
+    ),
+    "a relationship's type": (
+        "import sqlalchemy\nclass A(Base):\n    n: B = relationship()\n",
+        "import sqlalchemy\nclass A(Base):\n    n: C = relationship()\n",
+    ),
+    "a protocol's member": (
+        "import pydantic\nclass A(Base, Protocol):\n    n: int\n",
+        "import pydantic\nclass A(Base, Protocol):\n    n: str\n",
+    ),
+    "a final class's declaration": ("@final\nclass A:\n    n: int\n", "@final\nclass A:\n    n: int\n    m: str\n"),
+    "a plain class's type beside a framework": (
+        "import pydantic\nclass A:\n    n: int\n",
+        "import pydantic\nclass A:\n    n: str\n",
+    ),
+    "a cached function's type beside a framework": (
+        "import pydantic\n@cache\ndef f(n: int): ...\n",
+        "import pydantic\n@cache\ndef f(n: str): ...\n",
+    ),
+    "an alias of a type": ("from typing import Union\nSize = Union[int, str]\n", "from typing import Union\n"),
+    "a literal in a tuple constant": (F("g((-1, 2 * 3))"), "SIZES = (-1, 2 * 3)\n" + F("g(SIZES)")),
+    "a definition under a condition goes": (F("a") + "if B:\n    def g(): ...\n", F("a")),
+    "a function named as an unused built-in goes": (F("a") + "def len(a): return 0\n", F("a")),
+    "a function named as a variable comes": (
+        "def f(len):\n    return len\n",
+        "def f(len):\n    return len\ndef len(a): return 0\n",
+    ),
+    "a new method that the class calls, with a reflective name": (
+        "class A:\n    def g(self): getattr(self, 'on_' + a), self.on_x()\n",
+        "class A:\n    def g(self): getattr(self, 'on_' + a), self.on_x()\n    def on_x(self): ...\n",
+    ),
+    "a new action of a view": (
+        "class A(View):\n    n = 1\n",
+        "class A(View):\n    n = 1\n    @action\n    def g(self): ...\n",
+    ),
+    "a second registered function without a name": (
+        "@a.register\ndef _(): ...\n",
+        "@a.register\ndef _(): ...\n@b.register\ndef _(n): ...\n",
+    ),
+    "a namesake in another class": (
+        BASE + "class C:\n    n = 1\n",
+        BASE + "class C:\n    n = 1\n    def fee(self): ...\n",
+    ),
+    "a method named as a function": (
+        F("a") + "class C:\n    n = 1\n",
+        F("a") + "class C:\n    n = 1\n    def f(self): ...\n",
     ),
     "a static method's keyword": (
         "class A:\n    @staticmethod\n    def rate(n): return n\n    def f(self): return self.rate(1)\n",
@@ -272,6 +332,60 @@ EDITS = {
         {"post/m.py": "A = 1\n", "post/n.py": "B = 1\n" + ROUTE},
         None,
     ),
+    "a container's type": (MODEL("List[int]"), MODEL("Set[int]"), "`List[int]` becomes `Set[int]`"),
+    "a literal type's quotes": (MODEL("Literal['a']"), MODEL("Literal[a]"), "`Literal['a']` becomes `Literal[a]`"),
+    "a field's name": (RECORD("int") + "    a: int\n", RECORD("int") + "    b: int\n", None),
+    "a field's default": (RECORD("int = 1"), RECORD("int = 2"), "`1` becomes `2`"),
+    "a type from another library": (
+        "from a import Id\n" + MODEL("Id"),
+        "from b import Id as Key\n" + MODEL("Key"),
+        None,
+    ),
+    "a route's first result type": (
+        "@app.post('/')\ndef f():\n    g()\n",
+        "@app.post('/')\ndef f() -> B:\n    g()\n",
+        "`def f()` becomes `def f() -> B`",
+    ),
+    "a type for a library that a function imports": (
+        "def g():\n    import cattr\n@wrap\ndef f(n: int): ...\n",
+        "def g():\n    import cattr\n@wrap\ndef f(n: str): ...\n",
+        None,
+    ),
+    "a parameter for other keywords": (
+        "def f(a=1):\n    return a\n",
+        "def f(a=2, **k):\n    return a\n",
+        "`def f(a=1)` becomes `def f(a=2, **k)`",
+    ),
+    "a default turned keyword-only": (
+        "def f(a, b=1):\n    return a\n",
+        "def f(a, *, b=2):\n    return a\n",
+        "`def f(a, b=1)` becomes `def f(a, *, b=2)`",
+    ),
+    "a default of a decorated function": (
+        "@a\ndef f(b=1):\n    return b\n",
+        "@a\ndef f(b=2):\n    return b\n",
+        "`1` becomes `2`",
+    ),
+    "a new setter": (PROPERTY, PROPERTY + "    @n.setter\n    def n(self, v):\n        g(v)\n", None),
+    "a flag": ("class A(Flag):\n    B = 1\n", "class A(Flag):\n    B = 1\n    C = 2\n", "`C = 2` is added"),
+    "a deleter": (PROPERTY + "    @n.deleter\n    def n(self):\n        g()\n", PROPERTY, None),
+    "an override with another signature": (BASE + "    def fee(self, n=1):\n        return 1\n", BASE, None),
+    "an override with a decorator": (BASE + "    @cache\n    def fee(self):\n        return 1\n", BASE, None),
+    "a value over an inherited method": (BASE + "    fee = 1\n", BASE, "`fee = 1` is removed"),
+    "an override that the class calls": (
+        BASE + "    def g(self): self.fee()\n",
+        BASE + "    def g(self): self.fee()\n    def fee(self): return 2\n",
+        "`def fee(self): return 2` is added",
+    ),
+    "a route under a condition": ("A = 1\nif B:\n    @app.get('/')\n    def home(): ...\n", "A = 1\n", None),
+    "a statement under a condition": ("A = 1\n", "A = 1\nif B:\n    g()\n", "`if B: g()` is added"),
+    "a second value of a class's": ("class A:\n    n = 1\n", "class A:\n    n = 1\n    n = 2\n", "`n = 2` is added"),
+    "a variable turned function": ("n = 1\n" + F("n"), "def n(): ...\n" + F("n"), "`n = 1` becomes `def n(): ...`"),
+    "a function turned class": (
+        "def n(): ...\n" + F("n"),
+        "class n: ...\n" + F("n"),
+        "`def n(): ...` becomes `class n: ...`",
+    ),
     "a deleted file that acts": ({"post/m.py": "g()\n"}, {"post/m.py": None}, "the file is deleted"),
 }
 
@@ -312,6 +426,9 @@ CALLED = "def rate({}):\n    return 1\n\n\ndef bill(a):\n    return {}\n".format
         (CALLED("n, m", "0"), CALLED("n, m=1", "rate(a)"), (True, False)),
         (CALLED("n, m=1", "rate(a)"), CALLED("n, m", "0"), (False, True)),
         (CALLED("self, n", "0"), CALLED("self, n, m=1", "a.rate(a)"), (False, False)),
+        (CALLED("cls, n", "0"), CALLED("cls, n, m=1", "a.rate(a)"), (False, False)),
+        (CALLED("n=1", "rate(a)"), CALLED("n=1, m=2", "rate(a, 2)"), (True, False)),
+        (CALLED("n=1", "rate(a)"), CALLED("n=2", "rate(a + 1)"), (False, False)),
         (CALLED("self", "a.rate()"), "@property\n" + CALLED("self", "a.rate"), (True, True)),
         (CALLED("n", "rate(a)"), "@retry\n" + CALLED("n", "rate(a + 1)"), (False, False)),
     ],
@@ -319,6 +436,59 @@ CALLED = "def rate({}):\n    return 1\n\n\ndef bill(a):\n    return {}\n".format
 def test_when_a_signature_and_a_call_go_back_together(split, before, after, together):
     undos = {undo.symbol.rpartition("::")[2]: undo for undo in split(before, after).wholes}
     assert tuple(undos[name].files["post/m.py"][1].decode() == before for name in ("rate", "bill")) == together
+
+
+def test_a_coroutines_callers_go_back_with_it(split):
+    before = "def rate(n):\n    return 1\nasync def bill(a):\n    return rate(a)\n"
+    found = split(before, "async " + before.replace("rate(a)", "await rate(a)"))
+    assert {undo.files["post/m.py"][1].decode() for undo in found.smallest} == {before}
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "said"),
+    [
+        (
+            PROPERTY + "    def __len__(self): return 1\n",
+            PROPERTY,
+            [("A.__len__", 4, "`def __len__(self): return 1` is removed")],
+        ),
+        (
+            PROPERTY,
+            PROPERTY + "    def __len__(self): return 1\n",
+            [("A.__len__", 5, "`def __len__(self): return 1` is added")],
+        ),
+        (RECORD("int") + "    n: int\n", RECORD("int"), [("<module>", 4, "`n: int` is removed")]),
+        (RECORD("int"), RECORD("int") + "    n: int\n", [("<module>", 5, "`n: int` is added")]),
+        ("g()\nh()\nk()\n", "h()\nk()\ng()\n", [("<module>", 3, "`g()` moves down")]),
+        ("g()\nh()\nk()\nm()\n", "g()\nh()\nm()\n", [("<module>", 3, "`k()` is removed")]),
+        ("g()\nh()\n", "h()\n", [("<module>", 1, "`g()` is removed")]),
+        ("A = 1\n@a\n" + F("a"), "A = 1\n" + F("a"), [("f", 2, "`@a` is removed")]),
+        ("A = 1\n@a\n@b\n" + F("a"), "A = 1\n@b\n@a\n" + F("a"), [("f", 2, "`a @b` becomes `b @a`")]),
+        ("A = 1\n@a\n" + F("a"), "A = 1\n@a\ndef f(*a):\n    return a\n", [("f", 3, "`def f(a)` becomes `def f(*a)`")]),
+        (
+            "def f(a):\n    def g(): return 1\n    h()\n",
+            "def f(a):\n    h()\n",
+            [("f", 2, "`def g(): return 1` is removed")],
+        ),
+        (
+            PROPERTY + "    @n.setter\n    def n(self, v): g(1)\n    @n.deleter\n    def n(self): h(1)\n",
+            PROPERTY + "    @n.deleter\n    def n(self): h(1)\n",
+            [("<module>", 5, "`def n(self, v): g(1)` is removed")],
+        ),
+    ],
+)
+def test_whose_edit_it_is_and_where(split, before, after, said):
+    found = split(before, after)
+    assert (found.said, found.undone()) == (said, before)
+
+
+def test_statements_that_shared_the_only_line_go_back_on_one_each(split):
+    assert split("g(); h()\n", "").undone() == "g()\nh()\n"
+
+
+def test_a_function_that_a_package_offers_may_not_be_swapped_for_an_import(split):
+    found = split({"post/__init__.py": RATE}, {"post/__init__.py": "from tax import rate\n"})
+    assert [words for _, _, words in found.said] == ["`def rate(a): return a * 3` is removed"]
 
 
 def test_a_constructor_goes_back_with_those_who_call_its_class(split):
@@ -360,6 +530,25 @@ def test_lines_that_need_no_test_need_no_undo(split):
         (F("a"), "import os\n" + F("a"), {}),
         ("A = 1\nB = 2\n", "import os\nA: int = 1\nB = 3\n", {"<module>": [1, 3]}),
         ("def f(a):\n    g()\n    h()\n    k()\n", "def f(a):\n    g()\n    k()\n", {"f": [2, 3]}),
+        # A line that only has another spelling does not count, wherever the edit beside it lies.
+        (BODY("g(list())\n    h(a, 1)\n    k(list())"), BODY("g([])\n    h(a)\n    k([])"), {"f": [3]}),
+        (BODY("g(list())\n    with a:\n        k(list())"), BODY("g([])\n    with a, b:\n        k([])"), {"f": [3]}),
+        (
+            BODY("g(list())\n    if a:\n        h()"),
+            BODY("g([])\n    if a:\n        h()\n    else:\n        k()"),
+            {"f": [6]},
+        ),
+        (BODY("g(list())\n    with a:\n        h(a)"), BODY("g([])\n    h(a)"), {"f": [3]}),
+        (BODY("g(list())\n    h(a)"), BODY("g([])\n    with a:\n        h(a)"), {"f": [3, 4]}),
+        ("A = list()\n@a\n" + F("list()"), "A = []\n" + F("[]"), {"f": [2]}),
+        ("A = list()\n" + F("list()"), "A = []\n@a\n" + F("[]"), {"f": [2, 3]}),
+        ("A = list()\n" + F("a"), "import os\nA = []\n" + F("os.stat(a)"), {"<module>": [1], "f": [4]}),
+        (
+            "class A:\n    def f(self):\n        return 4\n",
+            "class A:\n    N = 4\n    def f(self):\n        return self.N\n",
+            {},
+        ),
+        (F("a"), "BOX = 6\n" + F("a"), {"<module>": [1]}),
     ],
 )
 def test_which_lines_count_as_changed(split, before, after, changed):

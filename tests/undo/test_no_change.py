@@ -77,6 +77,16 @@ def test_only_the_real_edit_is_left_among_a_functions_changed_lines(split):
         ("{'It is over the limit.': 1}[a]", True),
         *((f"a.{name}('over the')", True) for name in ("endswith", "find", "rfind", "index", "split", "rsplit")),
         *((f"a.{name}('over the')", True) for name in ("partition", "replace", "match", "compile")),
+        *((f"'limit' in {name}", True) for name in ("message", "msg", "a.args", "err", "exc", "text", "detail")),
+        *((f"'limit' in {name}", True) for name in ("reason", "a.output", "MESSAGE")),
+        ("'over' in str(a)", True),
+        ("a.startswith(('over the', b))", True),
+        ("a.rpartition('over the')", True),
+        ("a.split(b) + g('over the')", False),
+        ("re.search(r'\\bover the', a)", True),
+        ("g('\\'') or 'over the' in a", True),
+        ("a.b['It is over the limit.']", True),
+        ("'under the' in a", False),
         ("a == 'It is over'", False),
         ("'limit' in a", False),
         ("'is' in str(a)", False),
@@ -114,11 +124,18 @@ def test_wording_that_other_code_looks_for_is_behaviour(split, user, is_behaviou
         ("sys.version_info < (3, 9) or a", "requires-python = '>=3.9'", False),
         ("django.VERSION < (4, 2)", "dependencies = ['Django>=4.2']", True),
         ("django.VERSION < (4, 2)", "dependencies = ['Django']", False),
+        ("django.__version_info__ < (4, 2)", "dependencies = ['Django>=4.2']", True),
+        ("django.VERSION < (4, 2)", "dependencies = ['Django>=4.2; os_name == \"a\"', 'Django']", False),
+        ("django.VERSION < (4, 2)", "dependencies = ['Django>=4.2,>=5.0a1']", True),
+        ("flask.VERSION < (4, 2)", "dependencies = ['Django>=4.2']", False),
+        ("sys.version_info.major <= 3", "requires-python = '>=3.9'", False),
+        ("sys.version_info < (3,)", "broken = [", True),
+        ("sys.version_info < (3, 9) == a", "requires-python = '>=3.9'", False),
         ("django.VERSION < (4, 2)", "optional-dependencies.web = ['Django>=4.2']", False),
     ],
 )
 def test_a_branch_for_a_version_that_is_not_supported_may_go(split, test, supported, is_same):
-    head = "import sys\nimport django\n\n\ndef f(a):\n"
+    head = "import sys\nimport django, flask\n\n\ndef f(a):\n"
     before = f"{head}    if {test}:\n        g(a)\n    else:\n        h(a)\n    return a\n"
     after = {"post/m.py": f"{head}    h(a)\n    return a\n", "pyproject.toml": f"[project]\n{supported}\n"}
     assert (split(before, after).wholes == []) == is_same
@@ -175,6 +192,20 @@ def extraction(old, parameters, value, arguments):
         ("g(a) or g(a)", "x", "x or x", "g(a)", False),
         ("any(a > a for a in b)", "x, ns", "any(a > x for a in ns)", "a, b", False),
         ("a.__n", "x", "x.__n", "a", False),
+        *(
+            (f"{name}(n for n in a)", "x", f"{name}(n for n in x)", "a", True)
+            for name in ("all", "sum", "min", "max", "list", "set", "tuple", "dict", "sorted", "''.join")
+        ),
+        *((f"{name}()", "", f"{name}()", "", False) for name in ("super", "locals", "vars", "eval")),
+        *(("a > 3", f"x, {more}", "x > 3", "a", False) for more in ("*, k", "*k", "**k")),
+        ("a > b", "x, y=1", "x > y", "a, b", False),
+        ("a.n > len(b)", "n, x", "n > len(x)", "a.n, b", True),
+        ("a.n > b.size()", "n, x", "n > x.size()", "a.n, b", True),
+        ("a.n > b._pop()", "n, x", "n > x._pop()", "a.n, b", False),
+        ("len(b) > a.n", "n, x", "len(x) > n", "a.n, b", False),
+        ("a.n > h(b)", "n, x", "n > h(x)", "a.n, b", False),
+        ("0 < b < a.n", "n, x", "0 < x < n", "a.n, b", False),
+        ("[a.n for m in b]", "n, x", "[n for m in x]", "a.n, b", False),
     ],
 )
 def test_an_extracted_expression_is_no_edit_to_its_caller(split, old, parameters, value, arguments, is_same):
@@ -217,3 +248,20 @@ def test_a_constraint_in_a_fields_annotation_is_behaviour(split):
 def test_a_renamed_function_leaves_a_keyword_of_its_name_alone(split):
     code = "def {0}(grams):\n    return grams * 3\n\n\ndef bill(x):\n    return send(rate={0}(x))\n"
     assert split(code.format("rate"), code.format("cost")).wholes == []
+
+
+def test_a_constant_that_holds_the_edited_wording_does_not_look_for_it(split):
+    code = "def f():\n    WORDS = {!r}\n    raise ValueError(WORDS)\n"
+    assert split(code.format("It is over the limit."), code.format("It is too heavy.")).wholes == []
+
+
+def test_wording_that_both_sides_have_is_not_looked_for(split):
+    code = "def f():\n    raise ValueError('It is over the limit.')\ndef g(a):\n    raise ValueError({!r})\n"
+    user = {"post/n.py": "def h(a):\n    return 'over the' in a\n"}
+    assert split(user | {"post/m.py": code.format("It is too heavy.")}, code.format("It is too big.")).wholes == []
+
+
+def test_a_case_that_matches_the_wording_looks_for_it(split):
+    refusing, user = "def f():\n    raise ValueError({!r})\n", "match a:\n    case 'It is too heavy.' if b: g()\n"
+    before = {"post/m.py": refusing.format("It is too heavy."), "post/n.py": user}
+    assert split(before, refusing.format("It is too big.")).wholes

@@ -12,6 +12,8 @@ HELPERS = (
 )
 HELPERS += "\n@retry\ndef _wrapped(n):\n    if n < 0:\n        raise ValueError(n)\n    return n\n"
 HELPERS += "\ndef _each(a):\n    for x in a:\n        yield g(x)\n"
+HELPERS += "\ndef _larger(m, n):\n    x = max(m, n)\n    return x\n\ndef _again(n):\n    g(n)\n    return _again(n)\n"
+HELPERS += "\ndef _each_of(a):\n    g(a)\n    return a\n    yield\n"
 GUARDED = "if a < 0:\n    raise ValueError(a)\nreturn g(a)"
 
 
@@ -101,6 +103,30 @@ ROWS = [
     (None, "for x in a:\n    g(x)", "for x in a:\n    g(x)\n    break"),
     (None, "x = a.n\ng(a)\nreturn x", "g(a)\nreturn a.n"),
     (None, "return b if a is None else a", "return a or b"),
+    # Spare conversions and comparisons may come and go. Other additions are no rewrite.
+    *(
+        ("pure parts differ", f"if {test}:\n    return b", "if a:\n    return b")
+        for test in ("len(a) > 0", "len(a) != 0", "list(a)", "tuple(a)")
+    ),
+    ("pure parts differ", "return a", "return bool(a)"),
+    (None, "return a", "return sorted(a)"),
+    (None, "return len(a)", "return len(a) > len(b)"),
+    (None, "return len(a) < b", "return len(a) <= b"),
+    ("pure parts differ", "z = ''\nfor x in a:\n    z += x\nreturn z", "return ''.join(a)"),
+    ("pure parts differ", "z = ''\nfor x in a:\n    z += x\nreturn z", "return sum(a)"),
+    ("pure parts differ", "z = []\nfor x in a:\n    z.append(x)\n    b = x\nreturn z", "return sorted(a)"),
+    ("pure parts differ", "z = 0\nfor x in a.values():\n    z += x\nreturn z", "return sum(a)"),
+    ("pure parts differ", "g(min(a, b))", "g(max(a) if b else a)"),
+    ("pure parts differ", "a.x = g(a if a > b else b)", "y = g(max(a, b))\na.x = y\ny"),
+    ("pure parts differ", "z = 0\nfor x in h(a):\n    z += g(x)\nreturn z", "return sum(g(x) for x in h(a))"),
+    ("pure parts differ", "return _loose(a if a > b else b)", "return _larger(a, b)"),
+    (None, "a.x = a if a > b else b", "a.y = max(a, b)"),
+    (None, "g(a if a > b else b, 1, 2)", "g(max(a, b), 2, 1)"),
+    (None, "g(a if a > b else b)\nh(a)", "h(max(a, b))\ng(a)"),
+    (None, "k(g(a), h(a if a > b else b))", "k(h(max(a, b)), g(a))"),
+    (None, "if a > b:\n    g(a)\nelse:\n    h(a)", "x = a < b\nif x:\n    g(a)\nelse:\n    h(a)"),
+    (None, "return a if a > b else b", "return _again(max(a, b))"),
+    (None, "g(a)\nreturn a", "return _each_of(a)"),
 ]
 
 
@@ -132,4 +158,37 @@ def test_a_private_function_with_another_signature_is_judged_through_its_callers
 
 def test_an_edit_outside_the_functions_is_no_rewrite(split):
     found = split("g(h())\n", "x = h()\ng(x)\n")
+    assert [likeness(undo, found.edits) for undo in found.wholes] == [None]
+
+
+@pytest.mark.parametrize(
+    ("helper", "alike"),
+    [
+        ("    def _send(self, a):", "same"),
+        ("    @staticmethod\n    def _send(a):", "same"),
+        ("    @classmethod\n    def _send(cls, a):", "same"),
+        ("    @cache\n    def _send(self, a):", None),
+        ("def make():\n    def _send(self, a):", None),
+        ("    def _send(self, a): ...\nclass B:\n    def _send(self, a):", None),
+    ],
+)
+def test_an_extracted_method_is_followed_if_calling_it_just_runs_its_body(split, helper, alike):
+    head, body = "class A:\n    def f(self, a):\n", "        g(a)\n        h(a)\n"
+    found = split(head + body, f"{head}        self._send(a)\n{helper}\n{body}")
+    assert [likeness(undo, found.edits) for undo in found.wholes] == [alike]
+
+
+@pytest.mark.parametrize(("decorator", "alike"), [("", "same"), ("    @retry\n", None)])
+def test_so_is_a_private_method_with_another_signature(split, decorator, alike):
+    code = f"class A:\n{decorator}    def _send(self, {{}}):\n        g(to, text)\n"
+    code += "    def f(self, a, b):\n        self._send({})\n"
+    found = split(code.format("to, text", "a, b"), code.format("text, to", "b, a"))
+    assert likeness(found.undos.together(found.wholes), found.edits) == alike
+
+
+def test_a_rewrite_that_drops_an_import_which_acts_is_none(split):
+    before, after = with_a_detour("k()")
+    found = split(
+        f"def f(a, b):\n    import c.d\n{indent(before, '    ')}\n", f"def f(a, b):\n{indent(after, '    ')}\n"
+    )
     assert [likeness(undo, found.edits) for undo in found.wholes] == [None]

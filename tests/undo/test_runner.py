@@ -72,6 +72,7 @@ def test_a_survivor_speaks_for_the_smaller_undos_within_it(undos):
     [undo] = undos(PAIR.format(1, 2), PAIR.format(3, 4), "f()")
     assert (undo.symbol, undo.line, undo.operator, undo.on_changed_line) == (f"{PATH}::f", 2, "undo", True)
     assert (undo.status, undo.ran_by, undo.ran_by_count, undo.rewrite) == ("survived", tuple("abc"), 4, None)
+    assert undo.patch.startswith(f"diff --git a/{PATH} b/{PATH}\n")
     assert undo.excerpt == "- return 3, 4\n+ return 1, 2"
     assert "-    return 3, 4\n+    return 1, 2\n" in undo.patch and "`3`" in undo.description
     assert (len(undos.suite.patches), undos.told) == (1, [("Undoing edits", 1, 1)])
@@ -89,6 +90,14 @@ def test_a_killed_undo_is_taken_apart(undos):
 @pytest.mark.parametrize(("claim", "statuses"), [("f() == g()", ["survived"]), ("f() == g() == 2", ["killed"] * 2)])
 def test_undos_that_fail_only_without_each_other_survive_as_one(undos, claim, statuses):
     assert [each.status for each in undos(TWO.format(1, 1), TWO.format(2, 2), claim)] == statuses
+
+
+def test_an_undo_that_does_not_fit_is_not_run(undos):
+    code = "def f():\n    return {}\n"
+    before = {"post/old/n.py": "from . import rates\n" + code.format("rates.A"), PATH: "A = 1\n"}
+    [undo] = undos(before, {"post/old/n.py": "from . import rates\n", PATH: "A = 1\n" + code.format(1)}, "f()")
+    assert (undo.status, undos.suite.patches, undos.runner.first_patches()) == ("undetermined", [], ([], []))
+    assert undo.note.endswith("it uses rates, which is not there.")
 
 
 def test_an_undo_outside_the_bodies_is_near_no_function(undos):
@@ -144,6 +153,15 @@ def test_a_rewrite_counts_only_if_the_old_code_was_tested(undos, claim, is_rewri
     if is_rewrite:
         new = [each.id for each in undos.others if each.on_changed_line and not each.suppressed]
         assert (list(undo.rewrite.mutants), undo.rewrite.pure_parts_differ) == (new, False)
+
+
+def test_a_rewrite_whose_pure_parts_differ_is_marked_and_has_only_its_own_mutants(undos):
+    before = "def f(a):\n    n = 0\n    for x in a:\n        n += x\n    return n\n\ndef g():\n    return 1\n"
+    rewritten, edited = undos(before, "def f(a):\n    return sum(a)\n\ndef g():\n    return 2\n", "f([2, 3]) == 5")
+    assert (rewritten.rewrite.pure_parts_differ, edited.rewrite) == (True, None)
+    own = [each for each in undos.others if each.symbol.id == rewritten.symbol and each.on_changed_line]
+    assert list(rewritten.rewrite.mutants) == [each.id for each in own if not each.suppressed]
+    assert len({patch.id for patch in undos.suite.patches}) == len(undos.suite.patches) > 2
 
 
 @pytest.mark.parametrize(("few", "likely"), [(2, 2), (1, 0)])
