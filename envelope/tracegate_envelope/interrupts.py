@@ -5,6 +5,7 @@ Python does while it creates a class, or drop it, as in `__del__`. So the signal
 """
 
 import signal
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from types import FrameType
@@ -40,7 +41,18 @@ def raised_on(*numbers: int, then: Callable[[Interrupted], None] | None = None) 
             then(_received[0])
         raise _received[0]
 
+    report = sys.unraisablehook
+
+    def dropped(unraisable: "sys.UnraisableHookArgs") -> None:
+        if isinstance(unraisable.exc_value, Interrupted):
+            # It would be dropped here too, so it waits for the next call or return in other code.
+            here = sys._getframe()
+            sys.setprofile(lambda frame, event, argument: None if frame is here else check())
+        else:
+            report(unraisable)
+
     try:
+        sys.unraisablehook = dropped
         for number in numbers:
             signal.signal(number, interrupt)
         yield
@@ -48,6 +60,7 @@ def raised_on(*numbers: int, then: Callable[[Interrupted], None] | None = None) 
         # An exception would now only print a traceback while the process exits.
         for number in numbers:
             signal.signal(number, signal.SIG_DFL)
+        sys.unraisablehook = report
         if _received:
             first = _received[0]
             _received.clear()

@@ -16,6 +16,13 @@ class Named:
     def __set_name__(self, owner, name):
         signal.raise_signal(signal.SIGINT)
 
+class Finalized:
+    def __init__(self, last_act):
+        self.last_act = last_act
+
+    def __del__(self):
+        self.last_act()
+
 class Finder:
     def find_spec(self, name, *args):
         if name == {!r}:
@@ -49,11 +56,18 @@ def python(office):
         ("click", "signal.raise_signal(signal.SIGINT)"),
         # Python 3.11 wraps this one in a RuntimeError.
         ("pydantic", "type('Any', (), {'field': Named()})"),
+        # Python drops this one.
+        ("pydantic", "Finalized(lambda: signal.raise_signal(signal.SIGINT)); print('Went on.', file=sys.stderr)"),
     ],
 )
 def test_ctrl_c_during_start_up_shows_no_traceback(python, module, how):
     done = python(CTRL_C_AT_IMPORT.format(module, how) + MAIN, "check")
     assert (done.returncode, done.stderr) == (130, "tracegate: Interrupted; nothing was judged.\n")
+
+
+def test_another_error_that_python_drops_is_still_shown(python):
+    done = python(CTRL_C_AT_IMPORT.format("click", "Finalized(lambda: 1 / 0)") + MAIN, "--version")
+    assert (done.returncode, "ZeroDivisionError" in done.stderr) == (0, True)
 
 
 @pytest.mark.parametrize("format_name", ["text", "json"])
