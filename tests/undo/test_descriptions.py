@@ -136,6 +136,12 @@ ROWS = [
         [(1, "`a` becomes `(a # c: d ) > 1`", "if a:\n    g()")],
     ),
     ("with (a  # c: d\n  ):\n    g()", "with a, b:\n    g()", [(1, "`with (a # c: d )` becomes `with a, b`")]),
+    ("if (1).real:\n    g()", "if a.real:\n    g()", [(1, "`if (1).real` becomes `if a.real`")]),
+    (
+        "if a:\n    g()\nelif (1).real:\n    h()",
+        "if a:\n    g()\nelif b.real:\n    h()",
+        [(3, "`elif (1).real` becomes `elif b.real`")],
+    ),
     ("while a > 1:\n    g()", "while a > 2:\n    g()", [(1, "`a > 1` becomes `a > 2`")]),
     ("for x in a:  # each: one\n    g(x)", "for x in b:  # each: one\n    g(x)", [(1, "`a` becomes `b`")]),
     ("with a:\n    g()", "with a, b:\n    g()", [(1, "`with a` becomes `with a, b`")]),

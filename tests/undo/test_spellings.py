@@ -265,6 +265,7 @@ DIFFERENT = [
     ("for x in list(a):\n    g(x)", "for x in a:\n    g(x)"),
     ("for x in a:\n    b.append(a)", "b.extend(a)"),
     ("for x in a:\n    x.y.append(x)", "x.y.extend(a)"),
+    ("for b in a:\n    b.append(b)", "b.extend(a)"),
     ("out = []\nfor x in a:\n    out.append(len(out))\nreturn out", "out = [len(out) for x in a]\nreturn out"),
     ("out = [1]\nfor x in a:\n    out.append(g(x))\nreturn out", "return [g(x) for x in a]"),
     ("out = []\nfor x in a:\n    b.append(out)\nreturn out", "return [out for x in a]"),
