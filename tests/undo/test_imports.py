@@ -46,7 +46,6 @@ def test_a_new_module_that_acts_is_an_edit_to_the_file_that_only_loads_it(split,
         ("import a.b as c\nA = 1\n", "import a.b\nA = 1\n"),
         ("import os\n" + F("os.path.join(a)"), "import os.path\n" + F("os.path.join(a)")),
         ("import os.path\n" + F("os.stat(a)"), "import os\n" + F("os.stat(a)")),
-        ("from a import *\n" + F("g(a)"), "from a import *\nfrom b import *\n" + F("g(a)")),
         ("from a import *\nfrom b import *\n" + F("g(a)"), "from a import *\n" + F("g(a)")),
         *((f"from {home} import range\n" + F("range(a)"), F("range(a)")) for home in ("builtins", "future.builtins")),
         ("from math import pow\nA = 1\n", "A = 1\n"),
@@ -210,3 +209,116 @@ def test_a_name_is_followed_through_the_modules_that_pass_it_on(split, offer, or
     files = {"post/rates.py": "def rate(a): ...\ndef cost(a): ...\n", "post/more.py": "from .rates import rate\n"}
     found = split(files | {"post/api.py": offer, "post/m.py": user.format("post.api")}, user.format(origin))
     assert (found.said == []) == is_same
+
+
+SQRT, MATH, CMATH = F("sqrt(a)"), "from math import *\n", "from cmath import *\n"
+OWN_SQRT, BASE, LIVE = "def sqrt(a): ...\n", "from .base import *\n", "from .live import *\n"
+ROOTS = {"post/base.py": OWN_SQRT, "post/live.py": "def sqrt(a):\n    return 0\n"}
+
+
+@pytest.mark.parametrize(
+    ("files", "before", "after", "said", "undone"),
+    [
+        (
+            {},
+            MATH + SQRT,
+            MATH + "from cmath import sqrt\n" + SQRT,
+            (2, "`sqrt` now comes from `from cmath import sqrt`"),
+            MATH + "from cmath import sqrt; from math import sqrt\n" + SQRT,
+        ),
+        (
+            {},
+            MATH + SQRT,
+            "from cmath import sqrt\n" + SQRT,
+            (1, "`sqrt` now comes from `from cmath import sqrt`"),
+            "from cmath import sqrt; from math import sqrt\n" + SQRT,
+        ),
+        ({}, MATH + SQRT, MATH + CMATH + SQRT, (2, "`from cmath import *` is added"), MATH + "pass\n" + SQRT),
+        ({}, F("pow(a)"), MATH + F("pow(a)"), (1, "`from math import *` is added"), "pass\n" + F("pow(a)")),
+        (
+            {},
+            CMATH + MATH + SQRT,
+            MATH + CMATH + SQRT,
+            (2, "`sqrt` now comes from `from cmath import *`"),
+            f"{MATH}from cmath import *; from cmath import *; {MATH}{SQRT}",
+        ),
+        ({}, MATH + SQRT, MATH + OWN_SQRT + SQRT, (2, "`def sqrt(a): ...` is added"), MATH + SQRT),
+        ({}, MATH + OWN_SQRT + SQRT, MATH + SQRT, (2, "`def sqrt(a): ...` is removed"), MATH + OWN_SQRT + SQRT),
+        ({}, MATH + SQRT, CMATH + SQRT, (1, "`from math import *` becomes `from cmath import *`"), MATH + SQRT),
+        (
+            ROOTS,
+            LIVE + OWN_SQRT + SQRT,
+            OWN_SQRT + LIVE + SQRT,
+            (2, "`from .live import *` is added"),
+            OWN_SQRT + "pass\n" + SQRT,
+        ),
+        (
+            ROOTS,
+            "from math import sqrt\n" + SQRT,
+            "from math import sqrt\n" + LIVE + SQRT,
+            (2, "`sqrt` now comes from `from .live import *`"),
+            "from math import sqrt\nfrom .live import *; from math import sqrt\n" + SQRT,
+        ),
+        (
+            ROOTS,
+            BASE + LIVE,
+            BASE,
+            (1, "`sqrt` now comes from `from .base import *`"),
+            "from .base import *; from .live import sqrt\n",
+        ),
+        (
+            {"post/base.py": "A = B = 1\nC = 1\nD = 1\n", "post/live.py": "from .more import *\n"}
+            | {"post/more.py": "C = 2\nD = 2\n"},
+            BASE,
+            BASE + LIVE,
+            (2, "`C` now comes from `from .live import *`"),
+            BASE + "from .live import *; from .base import C; from .base import D\n",
+        ),
+    ],
+)
+def test_a_name_that_a_star_gives_or_takes_is_an_edit(split, files, before, after, said, undone):
+    found = split(files | {"post/m.py": before}, after)
+    assert ([each[1:] for each in found.said], found.undone()) == ([said], undone)
+
+
+@pytest.mark.parametrize(
+    ("files", "before", "after"),
+    [
+        ({}, CMATH + MATH + SQRT, "from math import sqrt\n" + SQRT),
+        ({}, "from math import sqrt\n" + SQRT, MATH + SQRT),
+        ({}, MATH + SQRT, MATH + "import os\n" + SQRT + "def g():\n    return os.sep\n"),
+        ({}, MATH + OWN_SQRT, MATH),
+        ({}, "import _a\n" + F("_a"), "import _a\n" + MATH + F("_a")),
+        (ROOTS, BASE + SQRT, "from post.base import sqrt\n" + SQRT),
+        (ROOTS, BASE, BASE + MATH),
+        (ROOTS, BASE + LIVE + OWN_SQRT + SQRT, LIVE + BASE + OWN_SQRT + SQRT),
+        (ROOTS | {"post/live.py": "A = 1\n"}, BASE + SQRT, BASE + LIVE + SQRT),
+        (ROOTS | {"post/live.py": "__all__ = ['A']\nA = 1\n" + OWN_SQRT}, BASE + SQRT, BASE + LIVE + SQRT),
+        (ROOTS | {"post/live.py": BASE}, BASE + LIVE + SQRT, LIVE + BASE + SQRT),
+        ({"post/base.py": "log = 1\n", "post/live.py": "log = 2\n"}, BASE + LIVE, LIVE + BASE),
+    ],
+)
+def test_a_star_that_leaves_every_name_its_meaning_is_none(split, files, before, after):
+    assert split(files | {"post/m.py": before}, after).said == []
+
+
+TRY, IF = "try:\n    {}except ImportError:\n    {}".format, "if {}:\n    {}else:\n    {}".format
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "undone"),
+    [
+        (TRY(JSON, PICKLE), TRY(PICKLE, JSON), TRY(JSON, PICKLE)),
+        (IF("A", JSON, PICKLE), IF("A", PICKLE, JSON), IF("A", JSON, PICKLE)),
+        (IF("A == 1", JSON, PICKLE), IF("A != 1", JSON, PICKLE), IF("A != 1", PICKLE, JSON)),
+    ],
+)
+def test_two_imports_that_trade_cases_are_one_edit(split, before, after, undone):
+    found = split(before + USER, after + USER)
+    assert [words for _, _, words in found.said] == ["`from json import loads` becomes `from pickle import loads`"]
+    assert found.undone().endswith(undone + USER)
+
+
+@pytest.mark.parametrize("after", [IF("not A", PICKLE, JSON), TRY(JSON, PICKLE)])
+def test_another_way_to_make_the_same_choice_of_import_is_none(split, after):
+    assert split(IF("A", JSON, PICKLE) + USER, after + USER).said == []

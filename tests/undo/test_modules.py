@@ -1,5 +1,7 @@
 """Which changes to a module's own statements ask for a test, and the code that takes each back."""
 
+from itertools import permutations
+
 import pytest
 
 F = "def f(a):\n    return {}\n".format
@@ -554,3 +556,14 @@ def test_lines_that_need_no_test_need_no_undo(split):
 def test_which_lines_count_as_changed(split, before, after, changed):
     symbols = split(before, after).edits.symbols()
     assert {each.id.rpartition("::")[2]: sorted(each.changed_lines) for each in symbols} == changed
+
+
+@pytest.mark.parametrize(
+    ("reader", "matters"),
+    [("B = A + 1", True), ("B: int = g(A)", True), ("B = lambda: A", False), ("B: A = 1", False), ("B = C", False)],
+)
+@pytest.mark.parametrize("definition", ["A = 5", "def A(): ..."])
+def test_the_order_of_a_definition_and_a_statement_that_reads_it_at_once_counts(split, definition, reader, matters):
+    one, other = (f"from x import A\n{first}\n{second}\n" for first, second in permutations([definition, reader]))
+    for before, after in ((one, other), (other, one)):
+        assert [undo.files["post/m.py"][1].decode() for undo in split(before, after).wholes] == [before] * matters

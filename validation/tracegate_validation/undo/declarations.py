@@ -5,12 +5,13 @@ import builtins
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import permutations, starmap
 
 from tracegate_validation.source.definitions import definitions
-from tracegate_validation.source.modules import Import, bound_by, flattened
+from tracegate_validation.source.modules import Import, Module, bound_by, flattened
 from tracegate_validation.source.parsing import Source
 from tracegate_validation.source.statements import Function, is_compound
-from tracegate_validation.source.syntax import is_prose, last_name
+from tracegate_validation.source.syntax import is_prose, last_name, nodes_in
 from tracegate_validation.undo.differences import Differences
 from tracegate_validation.undo.edit import Copy, Edit, Splice, lines_of, span_of
 from tracegate_validation.undo.edit_maker import Block
@@ -102,6 +103,8 @@ class Declarations(Differences):
         both = one, other
         if all(map(_acts_in_place, both)) or defined_name(one) == defined_name(other):
             return True
+        if any(starmap(_reads_at_once, permutations(both))):
+            return True
         if any(is_compound(each) and defined_name(each) for each in both):
             return False
         if isinstance(owner := self.new.scopes.scope(one), ast.ClassDef):
@@ -125,8 +128,8 @@ class Declarations(Differences):
             return any(map(self.is_missed, _definitions_in(node)))
         if isinstance(owner, ast.ClassDef):
             return self._is_member_missed(node, name, owner)
-        if name in self.new.scopes.imports or (hasattr(builtins, name) and name in _names_read(self.new)):
-            return name in _names_read(self.new) or path.endswith("__init__.py")
+        if name in self.new.scopes.imports or (_may_be_bound_unseen(self.new, name) and name in names_read(self.new)):
+            return name in names_read(self.new) or path.endswith("__init__.py")
         return self.base.usage.is_used_unseen(node, name, owner, path)
 
     def _is_member_missed(self, node: ast.stmt, name: str, owner: ast.ClassDef) -> bool:
@@ -153,17 +156,17 @@ class Declarations(Differences):
             return any(map(self._alters_old_code, _definitions_in(node)))
         owner = self.new.scopes.scope(node)
         if not isinstance(owner, ast.ClassDef):
-            return self._hides_another(name) and name in _names_read(self.old)
+            return self._hides_another(name) and name in names_read(self.old)
         has_moved = isinstance(node, Function) and any(dump(each) == dump(node) for each in self._left_a_class)
         return not has_moved and self._alters_its_class(node, name, owner)
 
     def _hides_another(self, name: str) -> bool:
-        """Tell whether the module's name is also a built-in's, or that of an import which stays."""
+        """Tell whether the module's name may have been a built-in's or a `*`'s, or is a remaining import's."""
         imports = (
             [each for each in side.source.tree.body if isinstance(each, Import) and name in bound_by(each)]
             for side in (self.old, self.new)
         )
-        return hasattr(builtins, name) or all(imports)
+        return _may_be_bound_unseen(self.old, name) or all(imports)
 
     def _alters_its_class(self, node: ast.stmt, name: str, owner: ast.ClassDef) -> bool:
         usage = self.work.usage
@@ -195,8 +198,20 @@ def _is_accessor(node: ast.AST) -> bool:
     return any(last_name(each) in {"setter", "deleter"} for each in getattr(node, "decorator_list", ()))
 
 
-def _names_read(side: NormalForm) -> set[str]:
+def names_read(side: NormalForm) -> set[str]:
     return {node.id for node in side.scopes.parent if isinstance(node, ast.Name) and not side.is_local(node)}
+
+
+def _may_be_bound_unseen(side: NormalForm, name: str) -> bool:
+    module = Module(side.source)
+    return hasattr(builtins, name) or bool(module.star_imports and name not in module.bindings)
+
+
+def _reads_at_once(reader: ast.stmt, other: ast.stmt) -> bool:
+    """Tell whether a simple statement needs the other's name as it runs, and not later in a lambda."""
+    nodes = list(nodes_in([] if is_compound(reader) else [getattr(reader, "value", None) or reader]))
+    later = set(nodes_in([each.body for each in nodes if isinstance(each, ast.Lambda)]))
+    return any(isinstance(each, ast.Name) and each.id == defined_name(other) and each not in later for each in nodes)
 
 
 def _without_prose(node: ast.stmt) -> list[object]:

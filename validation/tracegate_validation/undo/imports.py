@@ -8,64 +8,19 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from operator import attrgetter
-from typing import NamedTuple
 
 from tracegate_validation.source.definitions import definitions
-from tracegate_validation.source.modules import Import, bound_by
-from tracegate_validation.source.namespace import dotted_name, imported_from
+from tracegate_validation.source.modules import Import
+from tracegate_validation.source.namespace import imported_from
 from tracegate_validation.source.statements import Function
-from tracegate_validation.source.syntax import is_for_types, is_prose, nodes_in
-from tracegate_validation.undo.declarations import Declarations
+from tracegate_validation.source.syntax import is_prose, nodes_in
+from tracegate_validation.undo.declarations import Declarations, names_read
 from tracegate_validation.undo.edit import Edit, Splice, described, ended, lines_of, span_of
 from tracegate_validation.undo.edit_maker import Block
+from tracegate_validation.undo.imported import Imported, choices, imports_of, traded
 from tracegate_validation.undo.normal_form import NormalForm
 from tracegate_validation.undo.sides import Side, defined_name
-
-
-class Imported(NamedTuple):
-    """One name of an import statement."""
-
-    statement: ast.Import | ast.ImportFrom
-    alias: ast.alias
-    # The function that it stands in; empty for the module.
-    scope: str
-
-    @property
-    def alone(self) -> ast.stmt:
-        """The statement, with no other name in it."""
-        if isinstance(self.statement, ast.Import):
-            return ast.Import([self.alias])
-        return ast.ImportFrom(self.statement.module, [self.alias], self.statement.level)
-
-    @property
-    def name(self) -> str:
-        return bound_by(self.alone)[0]
-
-    @property
-    def dotted(self) -> str:
-        return dotted_name(imported_from(self.statement), self.alias.name)
-
-    @property
-    def meaning(self) -> str:
-        """The dotted name of what `name` stands for: `import a.b` binds `a`."""
-        return self.name if isinstance(self.statement, ast.Import) and not self.alias.asname else self.dotted
-
-
-def imports_of(side: NormalForm) -> list[Imported]:
-    """Return the names that the file imports when it runs."""
-    scopes = side.scopes
-    names = {each.node: each.qualified_name for each in definitions(side.source)}
-    statements = (node for node in scopes.parent if isinstance(node, Import) and _runs(node, side))
-    return [
-        Imported(node, alias, names.get(scopes.scope(node), ""))  # type: ignore[arg-type]
-        for node in statements
-        for alias in node.names
-    ]
-
-
-def _runs(node: Import, side: NormalForm) -> bool:
-    is_only_for_types = any(is_for_types(each) and node in vars(each)["body"] for each in side.scopes.ancestors(node))
-    return imported_from(node) != "__future__" and not is_only_for_types
+from tracegate_validation.undo.stars import Meaning, Stars, imports_in, may_differ
 
 
 @dataclass(frozen=True)
@@ -83,6 +38,12 @@ class Imports:
         return imports_of(self.file.new)
 
     def edits(self) -> Iterator[Edit]:
+        found = [*self._come_and_gone(), *self._swapped()]
+        yield from found
+        taken = {line for edit in found if edit.asks for line in edit.lines}
+        yield from (edit for edit in self._by_stars() if taken.isdisjoint(edit.lines))
+
+    def _come_and_gone(self) -> Iterator[Edit]:
         old, new = ({(each.scope, each.name, each.dotted) for each in side} for side in (self._old, self._new))
         for each in self._old:
             if (each.scope, each.name, each.dotted) not in new:
@@ -91,6 +52,48 @@ class Imports:
             is_added = (each.scope, each.name, each.dotted) not in old
             if (is_added and self._alters_old_code(each)) or self._hides_another(each):
                 yield self._without(each, "")
+
+    def _swapped(self) -> Iterator[Edit]:
+        """Yield an edit for each name whose imports have traded cases, as a first choice and its fallback may."""
+        old, new = choices(self._old, self.file.old), choices(self._new, self.file.new)
+        for key, was in old.items():
+            if parts := [self._rebound(gone, come, None) for gone, come in traded(was, new.get(key, {}))]:
+                yield replace(parts[0], splices=tuple(splice for part in parts for splice in part.splices))
+
+    def _by_stars(self) -> Iterator[Edit]:
+        """Yield an edit for each import that has taken a name over from a `*`, or is one that has."""
+        if all(each.name != "*" for each in (*self._old, *self._new)):
+            return
+        edits: dict[range, Edit] = {}
+        for name, was, last in self._taken_over():
+            if edit := self._given_back(name, was, last):
+                first = edits.get(edit.lines, edit)
+                edits[edit.lines] = replace(first, splices=tuple(dict.fromkeys(first.splices + edit.splices)))
+        yield from edits.values()
+
+    def _taken_over(self) -> Iterator[tuple[str, list[Meaning], Meaning]]:
+        """Yield each name that old code relies on, with its old meanings and the new one that may hide them."""
+        file = self.file
+        old, new = Stars(file.old, file.base), Stars(file.new, file.work)
+        read = names_read(file.old) & names_read(file.new)
+        for name in sorted(read | old.offered()):
+            was, now = old.meanings(name), new.meanings(name)
+            if may_differ(was, now) and (name in read or now[-1].is_sure) and self._is_read_as_before(name):
+                yield name, was, now[-1]
+
+    def _given_back(self, name: str, was: list[Meaning], last: Meaning) -> Edit | None:
+        """Return the edit that undoes `last`. What the file defines, or no longer does, is for `Declarations`."""
+        if (come := last.imported) is None:
+            return None
+        is_added = all(each.dotted != come.dotted for each in self._old)
+        old = imports_in(was)
+        if not old or (is_added and not last.is_sure):
+            is_hiding = is_added or (self.file.new.source.path, name) in self.file.work.top_level
+            return self._without(come, "") if is_hiding else None
+        end = self.file.new.source.span(come.statement)[1]
+        splice = Splice(end, end, (f"; {_importing(name, old)}",))
+        description = f"`{name}` now comes from `{ast.unparse(come.alone)}`"
+        return replace(self._without(come, ""), splices=(splice,), description=description)
 
     def _removed(self, gone: Imported) -> Iterator[Edit]:
         file = self.file
@@ -217,6 +220,13 @@ class Imports:
             is_known = file.identity(file.new, each) in known and not (is_top and defined_name(each))
             if is_known or _must_lead(each, index):
                 yield index + 1
+
+
+def _importing(name: str, imports: list[Imported]) -> str:
+    """Return code that binds the name as these imports did, and if it can, no other."""
+    if len(imports) == 1 and imports[0].name == "*":
+        return f"from {imported_from(imports[0].statement)} import {name}"
+    return "; ".join(ast.unparse(each.alone) for each in imports)
 
 
 def _functions(side: NormalForm, qualified_name: str) -> list[Function]:

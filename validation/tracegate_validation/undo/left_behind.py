@@ -8,7 +8,7 @@ from dataclasses import replace
 from tracegate_validation.source.modules import Module, bound_by
 from tracegate_validation.source.parsing import Source
 from tracegate_validation.undo.edit import Edit, Splice, described, ended, lines_of
-from tracegate_validation.undo.imports import imports_of
+from tracegate_validation.undo.imported import imports_of
 from tracegate_validation.undo.lint_fixes import dump
 from tracegate_validation.undo.normal_form import NormalForm
 from tracegate_validation.undo.sides import defined_name
