@@ -9,6 +9,8 @@ from tracegate_validation.undo.data_files import DataFile, data_files
 MARKUP = "mako htm jinja jinja2 j2 djhtml hbs mustache HTML"
 NO_MARKUP = "py sh yml yaml json toml ini cfg conf js csv tf env"
 
+MANY_ROWS = "".join(f"{number}\n" for number in range(4999))
+
 
 @pytest.mark.parametrize(
     ("path", "old", "new", "is_unaltered"),
@@ -110,7 +112,7 @@ def test_each_row_is_undone_alone_unless_that_breaks_the_file():
         ),
         ("a.bin", "\0a\nb\n", "\0c\nd\n", (1, "the file is edited"), []),
         ("a.csv", "a\n" * 5001, "b\n", (1, "the file is edited"), []),
-        ("a.csv", "a\n" * 5000, "a\n" * 4999 + "b\n", (5000, "`a` becomes `b`"), []),
+        ("a.csv", MANY_ROWS + "a\n", MANY_ROWS + "b\n", (5000, "`a` becomes `b`"), []),
         ("a.csv", "\na\r\nb\r\nc\r\n", "\na\nb\nc\nd\n", (5, "`d` is added"), []),
         ("a.csv", "", "a\nb\n", (1, "`a b` is added"), []),
         (
