@@ -103,13 +103,19 @@ class Declarations(Differences):
         both = one, other
         if all(map(_acts_in_place, both)) or defined_name(one) == defined_name(other):
             return True
-        if any(starmap(_reads_at_once, permutations(both))):
+        if any(starmap(self._reads_at_once, permutations(both))):
             return True
         if any(is_compound(each) and defined_name(each) for each in both):
             return False
         if isinstance(owner := self.new.scopes.scope(one), ast.ClassDef):
             return _order_counts_in(owner, both)
         return not all(map(defined_name, both)) and all(map(_computes, both))
+
+    def _reads_at_once(self, reader: ast.stmt, other: ast.stmt) -> bool:
+        """Tell whether a simple statement needs the other's name as it runs, and not later in a lambda."""
+        nodes = nodes_in([] if is_compound(reader) else [getattr(reader, "value", None) or reader])
+        uses = (each for each in nodes if isinstance(each, ast.Name) and each.id == defined_name(other))
+        return self.new.scopes.scope(reader) in map(self.new.scopes.scope, uses)
 
     def _removed(self, block: Block, node: ast.stmt, at: int) -> Edit:
         edit = self.edit(block, [self.restoring(block, [node], at)], [node], [])
@@ -205,13 +211,6 @@ def names_read(side: NormalForm) -> set[str]:
 def _may_be_bound_unseen(side: NormalForm, name: str) -> bool:
     module = Module(side.source)
     return hasattr(builtins, name) or bool(module.star_imports and name not in module.bindings)
-
-
-def _reads_at_once(reader: ast.stmt, other: ast.stmt) -> bool:
-    """Tell whether a simple statement needs the other's name as it runs, and not later in a lambda."""
-    nodes = list(nodes_in([] if is_compound(reader) else [getattr(reader, "value", None) or reader]))
-    later = set(nodes_in([each.body for each in nodes if isinstance(each, ast.Lambda)]))
-    return any(isinstance(each, ast.Name) and each.id == defined_name(other) and each not in later for each in nodes)
 
 
 def _without_prose(node: ast.stmt) -> list[object]:

@@ -74,7 +74,7 @@ class Imports:
     def _taken_over(self) -> Iterator[tuple[str, list[Meaning], Meaning]]:
         """Yield each name that old code relies on, with its old meanings and the new one that may hide them."""
         file = self.file
-        old, new = Stars(file.old, file.base), Stars(file.new, file.work)
+        old, new = Stars(file.old, file.base, self._old), Stars(file.new, file.work, self._new)
         read = names_read(file.old) & names_read(file.new)
         for name in sorted(read | old.offered()):
             was, now = old.meanings(name), new.meanings(name)

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from tracegate_validation.source.modules import Module, flattened
 from tracegate_validation.source.namespace import dotted_name, imported_from
 from tracegate_validation.source.statements import is_compound
-from tracegate_validation.undo.imported import Imported, imports_of
+from tracegate_validation.undo.imported import Imported
 from tracegate_validation.undo.normal_form import NormalForm
 from tracegate_validation.undo.sides import Side, defined_name
 
@@ -33,6 +33,7 @@ class Stars:
 
     form: NormalForm
     side: Side
+    imports: list[Imported]
 
     def offered(self) -> set[str]:
         """Return the functions, classes and constants that the project's modules give the file by `*`."""
@@ -49,14 +50,14 @@ class Stars:
         return found
 
     @cached_property
-    def _imports(self) -> dict[ast.AST, list[Imported]]:
-        return {node: list(names) for node, names in groupby(imports_of(self.form), attrgetter("statement"))}
+    def _by_statement(self) -> dict[ast.AST, list[Imported]]:
+        return {node: list(names) for node, names in groupby(self.imports, attrgetter("statement"))}
 
     def _bindings(self, name: str) -> Iterator[Meaning]:
         for node in flattened(self.form.source.tree.body):
             if defined_name(node) == name:
                 yield Meaning(self.side.own(self.form.source.path, name))
-            for each in self._imports.get(node, ()):
+            for each in self._by_statement.get(node, ()):
                 if each.name == name:
                     yield Meaning(self.form.origin(each.meaning), each)
                 elif each.name == "*":
