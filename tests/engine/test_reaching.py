@@ -277,10 +277,11 @@ def test_without_a_safe_fork_each_mutant_gets_a_fresh_interpreter(project, conft
     assert codes(report) == ["mutant-survived"]
 
 
-def test_a_suite_that_only_a_fork_breaks_is_run_plainly(project):
+def test_a_suite_that_only_a_fork_or_a_frozen_heap_breaks_is_run_plainly(project):
     project.write(FEE)
-    imports = "import os\nfrom post.fee import fee\nPID = os.getpid()"
-    assert_passes(project.write(as_test("assert os.getpid() == PID and fee(1) == 2", imports)).check())
+    imports = "import gc, os\nfrom post.fee import fee\nPID = os.getpid()"
+    test = "assert (os.getpid(), gc.get_freeze_count(), fee(1)) == (PID, 0, 2)"
+    assert_passes(project.write(as_test(test, imports)).check())
 
 
 def test_a_seed_that_is_set_at_import_holds_in_the_forks(project):

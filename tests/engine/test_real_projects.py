@@ -1,7 +1,12 @@
 """Things that real projects do, none of which may change a verdict."""
 
+import shutil
+from pathlib import Path
+from unittest import mock
+
 import pytest
 
+from tracegate_validation.engine import launcher
 from workbench import POSTAGE, STRONG_TESTS, codes
 
 pytestmark = pytest.mark.usefixtures("no_witnesses")
@@ -49,6 +54,37 @@ def test_code_that_runs_unseen_is_not_called_untested(project, level):
     """
     report = project.write(POSTAGE, {"tests/test_postage.py": tests}).check()
     assert (report.verdict, codes(report, "coverage")) == ("UNDETERMINED", ["unseen"])
+
+
+# As a library that compiles functions does, it looks into one and runs a copy that no trace shows.
+COMPILER = """
+    def compiled(function):
+        with open(function.__code__.co_filename) as file:
+            exec(file.read(), names := {})
+        return names[function.__name__]
+"""
+
+
+@pytest.mark.parametrize(
+    ("claim", "found", "starts"), [("compiled(postage)(1) == 1", "unseen", 3), ("callable(postage)", "coverage-low", 1)]
+)
+def test_only_a_librarys_look_at_untested_code_costs_another_run(project, tmp_path, monkeypatch, claim, found, starts):
+    # Installed, the probe lies among the libraries.
+    site = tmp_path / "site-packages"
+    probe = shutil.copytree(Path(launcher.BOOT).parent, site / "tracegate_validation/probe")
+    monkeypatch.setattr(launcher, "BOOT", str(probe / "boot"))
+    monkeypatch.setenv("PYTHONPATH", str(site))
+    tests = f"""
+        from compiler import compiled
+        from post.postage import postage
+
+        def test_it():
+            assert {claim}
+    """
+    project.write(POSTAGE, {"../site-packages/compiler.py": COMPILER, "tests/test_postage.py": tests})
+    with mock.patch.object(launcher.Launcher, "_spawn", autospec=True, side_effect=launcher.Launcher._spawn) as spawn:
+        assert codes(project.check(), "coverage") == [found]
+    assert sum(not call.args[1].canary for call in spawn.call_args_list) == starts
 
 
 def test_untested_code_is_still_a_fail_where_the_tests_start_programs(project):

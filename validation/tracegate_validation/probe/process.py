@@ -3,7 +3,8 @@
 import os
 import sys
 from _thread import get_ident
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from types import FunctionType
 from typing import Any
 
@@ -59,6 +60,15 @@ class Process:
             self.tracer.start()
         else:
             self.tracer.stop()
+
+    @contextmanager
+    def at_work(self) -> Iterator[None]:
+        """Keep what this thread does in the block from counting as the project's doing."""
+        self.busy.add(get_ident())
+        try:
+            yield
+        finally:
+            self.busy.discard(get_ident())
 
     def become_child(self) -> None:
         self.tracer.start_over(NotedArcs(self.job.folder))

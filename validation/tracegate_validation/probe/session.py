@@ -5,7 +5,6 @@ import io
 import socket
 import sys
 import tempfile
-from _thread import get_ident
 from types import FunctionType
 from typing import NoReturn
 
@@ -108,17 +107,16 @@ class ProbeSession:
         """Turn this fork into the job that the gate describes on `descriptor`."""
         self.forked = True
         self._servers = []
-        self.process.busy.add(get_ident())
-        job = self._open(descriptor)
-        # Unless the project has chosen a temporary folder of its own.
-        if os.environ.get("TMPDIR") == self.job.temp:
-            os.environ["TMPDIR"] = job.temp
-        if tempfile.tempdir in {None, self.job.temp}:
-            tempfile.tempdir = os.environ.get("TMPDIR")
-        self._isolate(job)
-        descriptors.make_own(job, self.log)
-        self.process.use(job)
-        self.process.busy.clear()
+        with self.process.at_work():
+            job = self._open(descriptor)
+            # Unless the project has chosen a temporary folder of its own.
+            if os.environ.get("TMPDIR") == self.job.temp:
+                os.environ["TMPDIR"] = job.temp
+            if tempfile.tempdir in {None, self.job.temp}:
+                tempfile.tempdir = os.environ.get("TMPDIR")
+            self._isolate(job)
+            descriptors.make_own(job, self.log)
+            self.process.use(job)
 
     def fork_obstacle(self) -> str | None:
         # At `none` a C function is refused as it is looked up, so each job must look it up again.
@@ -160,7 +158,10 @@ class ProbeSession:
 
     def _serve(self, requests: socket.socket, can_fork: bool) -> bool:
         if can_fork:
-            self._functions = live_functions([code for codes in self.process.loading.codes.values() for code in codes])
+            modules = [code for codes in self.process.loading.codes.values() for code in codes]
+            # It reads every function's code, which would count as a library's look at the changed ones.
+            with self.process.at_work():
+                self._functions = live_functions(modules)
         descriptor = forking.serve(requests, can_fork)
         if descriptor is not None:
             self.channel.socket.close()
@@ -185,6 +186,9 @@ def main() -> None:
     # The import makes many objects, and next to no garbage.
     gc.disable()
     __import__("pytest")
+    if not session.job.plain:
+        # Searching them for cycles, as pytest does several times at its end, is a fifth of a short run.
+        gc.freeze()
     gc.enable()
     plugin = f"{__package__}.plugin"
     __import__(plugin)
