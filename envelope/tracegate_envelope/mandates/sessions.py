@@ -17,7 +17,7 @@ from tracegate_validation.repo import session_snapshot
 from tracegate_validation.repo.base import fork_point
 from tracegate_validation.repo.git import Repository
 from tracegate_validation.repo.session_snapshot import Files
-from tracegate_validation.repo.trees import CommitTree, WorkTree
+from tracegate_validation.repo.trees import CommitTree, WorkTree, shared_tree
 from tracegate_validation.settings.policy_file import LoadedPolicy
 
 
@@ -150,14 +150,14 @@ class Session(Model):
         repository, loaded = work.repository, self.policy.loaded
         # Under the branch's name, the ledger would take an old policy for the branch's newest.
         name = self.base_name if self.policy_now(repository) == loaded.policy else self.policy.tip
-        checkout = Checkout(repository, self.folder, name, CommitTree(repository, self.policy.tip), loaded, work)
+        checkout = Checkout(repository, self.folder, name, shared_tree(repository, self.policy.tip), loaded, work)
         parent = base or self._base_now(repository)
         return replace(checkout, pinned=session_snapshot.commit_with(repository, parent, self._found_on(parent, work)))
 
     def policy_now(self, repository: Repository) -> Policy | None:
         """Read the policy that the base branch has by now."""
         tip = repository.commit(self.base_name)
-        return policy_at(CommitTree(repository, tip), self.folder) if tip else None
+        return policy_at(shared_tree(repository, tip), self.folder) if tip else None
 
     def _base_now(self, repository: Repository) -> str:
         """Move the base past what a pull has brought in, since that is not the agent's work."""

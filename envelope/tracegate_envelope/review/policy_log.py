@@ -15,7 +15,7 @@ from tracegate_validation.change.checkout import Checkout
 from tracegate_validation.change.history import Commit, commits
 from tracegate_validation.paths import POLICY_FILES
 from tracegate_validation.repo.git import Repository
-from tracegate_validation.repo.trees import CommitTree, Tree
+from tracegate_validation.repo.trees import Tree, shared_tree
 from tracegate_validation.settings.policy_file import policy_in
 from tracegate_validation.settings.pytest_settings import upwards
 
@@ -100,8 +100,8 @@ def policy_at(tree: Tree, folder: str) -> Policy | None:
 def altering(repository: Repository, among: Iterable[Commit], read: Callable[[Tree], T]) -> Iterator[tuple[Commit, T]]:
     """Yield each commit that changes what `read` finds, with the new value."""
     for commit in among:
-        after = read(CommitTree(repository, commit.id))
-        if commit.parent is None or after != read(CommitTree(repository, commit.parent)):
+        after = read(shared_tree(repository, commit.id))
+        if commit.parent is None or after != read(shared_tree(repository, commit.parent)):
             yield commit, after
 
 

@@ -15,7 +15,7 @@ from tracegate_validation.paths import POLICY_FILES
 from tracegate_validation.repo.approvals import is_review
 from tracegate_validation.repo.base import find_base, merge_base
 from tracegate_validation.repo.git import Repository
-from tracegate_validation.repo.trees import CommitOnDisk, CommitTree, Tree, TreeEntry, WorkTree
+from tracegate_validation.repo.trees import CommitOnDisk, CommitTree, Tree, TreeEntry, WorkTree, shared_tree
 from tracegate_validation.settings.policy_file import LoadedPolicy, policy_from, policy_in
 from tracegate_validation.settings.pytest_settings import pytest_settings, upwards
 
@@ -49,7 +49,7 @@ class Checkout:
     def within(cls, repository: Repository, path: Path, base: str | None, policy_file: Path | None = None) -> Self:
         """Open the project at `path`, in a repository that is already known."""
         name, commit = find_base(repository, base)
-        tip = CommitTree(repository, commit)
+        tip = shared_tree(repository, commit)
         folder = _project_folder(repository, tip, path)
         loaded = policy_from(policy_file) if policy_file else _base_policy(tip, folder, name)
         return cls(repository, folder, name, tip, loaded, WorkTree(repository))

@@ -6,7 +6,7 @@ import re
 import stat
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
@@ -83,6 +83,12 @@ class CommitTree:
                 self._contents[path] = answer.read(int(size) + 1)[:-1]
 
 
+@lru_cache(maxsize=4)
+def shared_tree(repository: Repository, commit_id: str) -> CommitTree:
+    """Return the files of a commit that one command may ask for several times. A ref would go stale, so give an id."""
+    return CommitTree(repository, commit_id)
+
+
 class CommitOnDisk:
     """A commit whose unchanged files are read from the work tree, for those who read many. Line ends may differ."""
 
@@ -121,33 +127,36 @@ class WorkTree:
 
     @cached_property
     def entries(self) -> Mapping[str, TreeEntry]:
-        index, flagged = self._index()
+        index, flagged, others = self._list()
         dirty = self.repository.records("diff-files", "-z", "--name-only", "--ignore-submodules=none")
         # Python files are always read, since a size and a time can be put back after an edit.
         python = (path for path in index if path.endswith(".py"))
-        untracked, installed = _split_off_packages(self._untracked(), index)
+        untracked, installed = _split_off_packages(self._worth_adding(others), index)
         doubtful = {*flagged, *dirty, *python, *untracked} - self._outside_sparse_checkout(flagged)
         found = {path: entry for path, entry in index.items() if path not in doubtful}
         found |= {folder: self._as_one_entry(paths) for folder, paths in installed.items()}
         return dict(sorted((found | self._examine(doubtful, index)).items()))
 
-    def _index(self) -> tuple[dict[str, TreeEntry], set[str]]:
-        index, flagged = {}, set()
-        for record in self.repository.records("ls-files", "-z", "--stage", "-v"):
+    def _list(self) -> tuple[dict[str, TreeEntry], set[str], list[str]]:
+        """Return the index, those of its paths that have a flag, and the untracked paths that git does not ignore."""
+        index, flagged, others = {}, set(), []
+        for record in self.repository.records("ls-files", "-z", "--stage", "-v", "--others", "--exclude-standard"):
+            if record.startswith("? "):
+                others.append(record.removeprefix("? "))
+                continue
             details, path = record.split("\t", 1)
             flag, mode, blob, _ = details.split()
             index[path] = TreeEntry(mode, blob)
             if flag != "H":  # assume-unchanged, skip-worktree or unmerged
                 flagged.add(path)
-        return index, flagged
+        return index, flagged, others
 
     def _outside_sparse_checkout(self, flagged: set[str]) -> set[str]:
         if flagged and self.repository.ask("config", "--bool", "core.sparseCheckout") == "true":
             return {path for path in flagged if not os.path.lexists(self._root + path)}
         return set()
 
-    def _untracked(self) -> Iterator[str]:
-        paths = self.repository.records("ls-files", "-z", "--others", "--exclude-standard")
+    def _worth_adding(self, paths: list[str]) -> Iterator[str]:
         installed = tuple(home + part for home in self._virtualenvs(paths) for part in VIRTUALENV_PARTS)
         for path in paths:
             if not (LEFTOVER.search(path) or path.startswith(installed) or self._is_linked_worktree(path)):
