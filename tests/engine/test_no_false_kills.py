@@ -4,6 +4,7 @@ from textwrap import dedent
 
 import pytest
 
+from tracegate_validation.engine import mutant_runner
 from workbench import FEE, codes
 
 pytestmark = pytest.mark.usefixtures("no_witnesses")
@@ -57,7 +58,7 @@ UNRELIABLE = {
     "is slow when it runs first": """
         @functools.cache
         def warm_up():
-            end = time.process_time() + 0.8
+            end = time.process_time() + 0.25
             while time.process_time() < end:
                 pass
 
@@ -78,7 +79,9 @@ COLLIDING = ["passes only once", "takes a lock file", "takes a lock through a pr
 
 
 @pytest.mark.parametrize("habit", [habit for habit in UNRELIABLE if habit not in COLLIDING])
-def test_a_test_kills_nothing_that(project, habit):
+def test_a_test_kills_nothing_that(project, habit, monkeypatch):
+    # So that a test need not burn the usual half second, in each of a dozen runs, to count as slow.
+    monkeypatch.setattr(mutant_runner, "CPU_MARGIN", 0.05)
     assert_no_kill(project, UNRELIABLE[habit], FEE, mutants=3)
 
 

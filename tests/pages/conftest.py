@@ -9,7 +9,8 @@ from tracegate.commands import prompts
 from tracegate.pages.reviewer_session import ReviewerSession
 from tracegate.pages.server import Server
 
-BROWSERS = ("chromium", "chromium-browser", "google-chrome")
+# The first takes half the time of the others.
+BROWSERS = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
 
 
 @pytest.fixture
