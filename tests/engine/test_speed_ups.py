@@ -39,6 +39,29 @@ def test_a_mutant_that_runs_in_the_slow_fixture_gets_into_it(project):
     assert set(statuses(report).values()) == {"killed"}
 
 
+RATES = """
+    def key(name):
+        return name.upper()
+
+    def rates():
+        return {key("eu"): 5}
+
+    RATES = rates()
+
+    def rate(name):
+        return RATES[key(name)]
+"""
+
+
+def test_after_a_slow_fixture_a_function_that_runs_at_import_is_still_mutated_from_the_start(project):
+    tests = "from post.rates import rate\ndef test_it():\n    assert rate('eu') == 5\n"
+    project.commit(POSTAGE, {"tests/conftest.py": SLOW_FIXTURE.format(letter=1)})
+    report = project.write({"post/rates.py": RATES, "tests/test_it.py": tests}).check(jobs=1)
+    found = {mutant.description: mutant.status for mutant in report.mutants}
+    # Swapped in after the import, the first would be killed and the second would survive.
+    assert (found["`upper` becomes `lower`"], found["`5` becomes `6`"]) == ("survived", "killed")
+
+
 @pytest.fixture
 def spread(project, monkeypatch):
     monkeypatch.setenv("PYTEST_PLUGINS", "xdist.plugin")

@@ -23,6 +23,11 @@ class StartState:
     # Changed files with code that a swap cannot be trusted with.
     foreign: frozenset[str] = frozenset()
 
+    def __or__(self, other: "StartState") -> "StartState":
+        return StartState(
+            self.reached | other.reached, self.used_files | other.used_files, self.foreign | other.foreign
+        )
+
 
 @dataclass(frozen=True)
 class Collection:

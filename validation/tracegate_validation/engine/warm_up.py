@@ -65,11 +65,12 @@ class WarmUp:
         if state and (baseline.sandboxes.level == PRIVATE or not os.listdir(job.temp)):
             self._launcher.retire(StartMode.AFTER_WARM_UP)
             self._launcher.servers[StartMode.AFTER_WARM_UP] = running.server_socket()
-            self.state = state
+            self.state = baseline.collection.modes[StartMode.AFTER_COLLECTION] | state
         else:
             running.kill()
 
     def _heard(self, running: RunningJob, seconds: float) -> StartState | None:
+        """What the job itself has done. Its trace starts at the fork, and so lacks all that ran at import."""
         traces, reached, deadline = Traces(), frozenset[Point](), time.monotonic() + seconds
         for event in running.events():
             if isinstance(event, messages.Failed) or time.monotonic() > deadline:
