@@ -5,6 +5,7 @@ import re
 import shutil
 import subprocess
 import sys
+from unittest import mock
 
 import pytest
 from hypothesis import settings
@@ -12,7 +13,8 @@ from hypothesis import settings
 from golden import golden
 from office import Calendar, Office
 from pull_request import Forge
-from tracegate_validation.engine import isolation
+from tracegate_validation.engine import engine, isolation
+from tracegate_validation.references import ReferenceSearch
 from transcript import Transcript
 from workbench import POSTAGE, STARTER, WEAK_TESTS, Project
 
@@ -21,36 +23,37 @@ settings.load_profile("seeded")
 # As the command does. Most checks here run in this process, which holds thousands of collected tests.
 gc.set_threshold(200_000)
 
+FOREIGN = ("GIT_", "GITHUB_", "CI", "PYTEST_", "TRACEGATE_", "SSH_", "COVERAGE_", "FORCE_COLOR")
+AGENTS = ("CLAUDE_", "CODEX_", "GEMINI_", "COPILOT_", "CURSOR_")
 
-@pytest.fixture(autouse=True)
-def own_environment(tmp_path, monkeypatch):
-    """Keep the developer's settings and the CI's variables out, and the gate's state in the test's folder."""
-    for name in list(os.environ):
-        if name.startswith(("GIT_", "GITHUB_", "CI", "PYTEST_", "TRACEGATE_", "SSH_", "COVERAGE_", "FORCE_COLOR")):
-            monkeypatch.delenv(name)
-    for role in ("AUTHOR", "COMMITTER"):
-        monkeypatch.setenv(f"GIT_{role}_NAME", "Dev")
-        monkeypatch.setenv(f"GIT_{role}_EMAIL", "dev@example.org")
-    monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
-    monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
-    # Each commit would start one more git, to look for housekeeping.
-    monkeypatch.setenv("GIT_CONFIG_PARAMETERS", "'maintenance.auto=false'")
-    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
-    monkeypatch.setenv("VIRTUAL_ENV", sys.prefix)
-    # Loading every installed plugin would double the cost of each sample project's run.
-    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
+
+@pytest.fixture(autouse=True, scope="session")
+def own_environment():
+    """Keep the developer's settings and agents, and the CI's variables, out."""
+    kept = {name: value for name, value in os.environ.items() if not name.startswith(FOREIGN + AGENTS)}
+    own = {
+        **dict.fromkeys(["GIT_AUTHOR_NAME", "GIT_COMMITTER_NAME"], "Dev"),
+        **dict.fromkeys(["GIT_AUTHOR_EMAIL", "GIT_COMMITTER_EMAIL"], "dev@example.org"),
+        "GIT_CONFIG_GLOBAL": os.devnull,
+        "GIT_CONFIG_NOSYSTEM": "1",
+        # Each commit would start one more git, to look for housekeeping.
+        "GIT_CONFIG_PARAMETERS": "'maintenance.auto=false'",
+        "VIRTUAL_ENV": sys.prefix,
+        # Where `python3` is one of pyenv's shims, it looks for its versions in the home folder.
+        "PYENV_ROOT": os.environ.get("PYENV_ROOT", os.path.expanduser("~/.pyenv")),
+        # Loading every installed plugin would double the cost of each sample project's run.
+        "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
+    }
+    with mock.patch.dict(os.environ, kept | own, clear=True):
+        yield
 
 
 @pytest.fixture(autouse=True)
 def home(tmp_path, monkeypatch):
-    """The developer's own agents and keys stay out."""
-    for name in list(os.environ):
-        if name.startswith(("CLAUDE_", "CODEX_", "GEMINI_", "COPILOT_", "CURSOR_")):
-            monkeypatch.delenv(name)
-    # Where `python3` is one of pyenv's shims, it looks for its versions in the home folder.
-    monkeypatch.setenv("PYENV_ROOT", os.environ.get("PYENV_ROOT", os.path.expanduser("~/.pyenv")))
+    """Keep the developer's keys out, and the gate's state in the test's folder."""
     (tmp_path / "home").mkdir()
     monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
     return tmp_path / "home"
 
 
@@ -60,37 +63,31 @@ def no_witnesses(monkeypatch):
     monkeypatch.setattr("tracegate_validation.witness.in_check.needs_search", lambda *_: False)
 
 
-@pytest.fixture(autouse=True)
-def type_checker_only_where_it_matters(request, monkeypatch):
-    """It costs an eighth of a small check. Commands, which run in a process of their own, always have it."""
-    if request.path.parent.name not in {"references", "check", "end_to_end"}:
-        monkeypatch.setattr("tracegate_validation.references.ReferenceSearch.is_needed", lambda _: False)
-
-
-@pytest.fixture(autouse=True)
-def several_jobs_only_where_they_matter(request, monkeypatch):
-    """The suite leaves no core idle, so the work that a check starts early on one is lost."""
-    if request.path.parent.name not in {"engine", "check", "end_to_end"}:
-        monkeypatch.setattr("tracegate_validation.engine.engine.all_cores", lambda: 1)
-
-
 @pytest.fixture(scope="session")
-def canaries():
-    return {}
-
-
-@pytest.fixture(autouse=True)
-def one_trial_of_each_sandbox(request, monkeypatch, canaries):
-    """Whether a level works here does not vary from check to check. The tests of that trial make their own."""
-    real = isolation._try_canary
+def try_canary_once():
+    real, answers = isolation._try_canary, {}
 
     def remembered(launcher, sandbox):
-        if (key := (launcher.python, sandbox.level)) not in canaries:
-            canaries[key] = real(launcher, sandbox)
-        return canaries[key]
+        if (key := (launcher.python, sandbox.level)) not in answers:
+            answers[key] = real(launcher, sandbox)
+        return answers[key]
 
-    if request.path.stem.removeprefix("test_") not in {"isolation", "macos", "faults", "interpreter", "doctor", "jobs"}:
-        monkeypatch.setattr(isolation, "_try_canary", remembered)
+    return remembered
+
+
+@pytest.fixture(autouse=True)
+def only_what_matters(request, monkeypatch, try_canary_once):
+    """Spare checks in this process what other tests are about. Commands in a process of their own do all of it."""
+    folder, topic = request.path.parent.name, request.path.stem.removeprefix("test_")
+    if folder not in {"references", "check", "end_to_end"}:
+        # The type checker costs an eighth of a small check.
+        monkeypatch.setattr(ReferenceSearch, "is_needed", lambda _: False)
+    if folder not in {"engine", "check", "end_to_end"}:
+        # The suite leaves no core idle, so the work that a check starts early on one is lost.
+        monkeypatch.setattr(engine, "all_cores", lambda: 1)
+    if topic not in {"isolation", "macos", "faults", "interpreter", "doctor", "jobs"}:
+        # Whether a level of isolation works here does not vary from check to check.
+        monkeypatch.setattr(isolation, "_try_canary", try_canary_once)
 
 
 @pytest.fixture(scope="session")

@@ -52,6 +52,8 @@ POSTAGE = {
             return 1
     """
 }
+# With its few mutants, for checks in which each costs a start of pytest.
+TESTED_FEE = FEE | {"tests/test_fee.py": "from post.fee import fee\n\ndef test_fee():\n    assert fee(1) == 2\n"}
 STRONG_TESTS = {
     "tests/test_postage.py": """
         from post.postage import postage
@@ -154,13 +156,13 @@ class Project:
             start_new_session=True,
         )
 
-    def ask(self, *args, typed=None):
+    def ask(self, *args, cwd=".", typed=None):
         """The command, in this process. With `typed`, standard input is a terminal."""
         out, err, stdin = io.StringIO(), io.StringIO(), io.StringIO() if typed is None else Terminal(typed)
         with (
             mock.patch.multiple(sys, argv=["tracegate", *map(str, args)], stdin=stdin),
             mock.patch.object(signal, "signal"),
-            chdir(self.root),
+            chdir(self.root / cwd),
             redirect_stdout(out),
             redirect_stderr(err),
         ):

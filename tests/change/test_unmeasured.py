@@ -41,6 +41,6 @@ def test_merged_shards_list_the_same_files(project, tmp_path):
     project.commit({"tracegate.toml": POLICY}).write(OTHERS)
     parts = [tmp_path / f"{index}.json" for index in (1, 2)]
     for index, part in enumerate(parts, 1):
-        part.write_text(project.run("check", "--base", "main", "--shard", f"{index}/2", "--format", "json").stdout)
-    merged = project.json("merge", "--base", "main", *parts)
+        part.write_text(project.ask("check", "--base", "main", "--shard", f"{index}/2", "--format", "json").out)
+    merged = project.ask("merge", "--base", "main", "--format", "json", *parts).json
     assert {file["path"]: file["reason"] for file in merged["not_measured"]} == REASONS

@@ -73,8 +73,8 @@ def test_the_limit_on_mutants_holds_for_each_shard(project, monkeypatch):
 
 @pytest.mark.parametrize("value", ["0/2", "3/2", "2", "a/b"])
 def test_a_wrong_shard_is_a_wrong_call(project, value):
-    done = project.run("check", "--shard", value)
-    assert (done.returncode, "as in 2/4" in done.stderr) == (2, True)
+    said = project.ask("check", "--shard", value)
+    assert (said.status, "as in 2/4" in said.err) == (2, True)
 
 
 @pytest.fixture

@@ -44,8 +44,8 @@ def test_an_empty_change_passes_and_says_so(project):
     ],
 )
 def test_a_wrong_call_exits_2_with_its_cause(project, args, words):
-    done = project.write(POSTAGE).run("check", *args)
-    assert (done.returncode, done.stdout, words in done.stderr, "Traceback" in done.stderr) == (2, "", True, False)
+    said = project.write(POSTAGE).ask("check", *args)
+    assert (said.status, said.out, words in said.err, "Traceback" in said.err) == (2, "", True, False)
 
 
 @pytest.mark.parametrize(
@@ -75,7 +75,7 @@ def test_fail_fast_stops_at_the_first_fail(project):
 
 def test_users_text_cannot_steer_the_terminal(project):
     tests = "def test_it():\n    assert 0, '\\x1b[2J[bold]PASS[/bold]'\n"
-    printed = project.write({"tests/test_it.py": tests}).run("check").stdout
+    printed = project.write({"tests/test_it.py": tests}).ask("check").out
     assert ("\x1b" in printed, "[2J[bold]PASS[/bold]" in printed) == (False, True)
 
 
@@ -104,13 +104,13 @@ def test_policy_show_gives_each_values_source(project):
 def test_the_doctor_tells_a_sound_project_from_one_without_pytest(project):
     assert project.json("doctor")["ready"]
     project.shell(f"{sys.executable} -m venv --without-pip .venv")
-    done = project.run("doctor")
-    assert (done.returncode, "-m pip install pytest" in done.stdout) == (1, True)
+    said = project.ask("doctor")
+    assert (said.status, "-m pip install pytest" in said.out) == (1, True)
 
 
 def test_the_doctor_knows_a_program_that_is_no_python(project):
-    done = project.run("doctor", "--python", "/bin/sh")
-    assert (done.returncode, "-V` names no Python" in done.stdout) == (1, True)
+    said = project.ask("doctor", "--python", "/bin/sh")
+    assert (said.status, "-V` names no Python" in said.out) == (1, True)
 
 
 @pytest.mark.parametrize(
@@ -124,6 +124,6 @@ def test_the_doctor_knows_a_program_that_is_no_python(project):
 )
 def test_the_doctor_names_one_problem_once_and_goes_on_to_the_tests(project, fault, topic):
     project.shell(fault)
-    checks = project.json("doctor", cwd="post")["checks"]
+    checks = project.ask("doctor", "--format", "json", cwd="post").json["checks"]
     assert [each["topic"] for each in checks if each["status"] == "problem"] == [topic]
     assert "runs 1 test" in [each["detail"] for each in checks]

@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -133,6 +134,7 @@ TESTS = """
 """
 
 
+@cache
 def other_pythons():
     """Those on the path and those of pyenv, one for each minor version that can run this pytest as it is."""
     found = {}

@@ -116,7 +116,7 @@ def test_an_unknown_level_is_a_usage_error(project):
 
 
 def test_doctor_names_the_level(project, level):
-    assert f"{level}: " in project.run("doctor", "--base", "main").stdout
+    assert f"{level}: " in project.ask("doctor", "--base", "main").out
 
 
 def test_a_suite_that_cannot_pass_in_a_view_is_checked_without_one(project):

@@ -6,7 +6,7 @@ import pytest
 
 from tracegate_validation.probe.job import ALONE, CONFINED, Job, Sandbox
 from tracegate_validation.probe.sandbox import macos
-from workbench import POSTAGE, STRONG_TESTS
+from workbench import TESTED_FEE
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="It simulates a Mac on Linux.")
 
@@ -35,7 +35,7 @@ def on_a_mac(project, enforces):
     site = next((project.root.parent / "env").glob("lib/*/site-packages"))
     (site / "pretend.py").write_text(PRETEND.format(enforces=enforces))
     (site / "pretend.pth").write_text("import pretend")
-    return project.write(POSTAGE, STRONG_TESTS)
+    return project.write(TESTED_FEE)
 
 
 @pytest.mark.parametrize("level", ["confined"], indirect=True)
@@ -47,7 +47,7 @@ def test_the_sandbox_counts_only_if_it_refuses_a_write(project, level, monkeypat
 
 
 def test_a_process_whose_threads_cannot_be_counted_is_not_forked(project):
-    said = on_a_mac(project, enforces=False).run("doctor", "--base", "main", "--python", str(project.python)).stdout
+    said = on_a_mac(project, enforces=False).ask("doctor", "--base", "main", "--python", project.python).out
     assert "a native thread" in " ".join(said.split())
 
 

@@ -55,20 +55,6 @@ UNRELIABLE = {
                 time.sleep(0.1)
                 fee(1)
     """,
-    "is slow when it runs first": """
-        @functools.cache
-        def warm_up():
-            end = time.process_time() + 0.25
-            while time.process_time() < end:
-                pass
-
-        def test_a():
-            warm_up()
-
-        def test_b():
-            warm_up()
-            fee(1)
-    """,
 }
 IMPORTS = """\
 import dis, functools, pathlib, socket, subprocess, time
@@ -79,10 +65,30 @@ COLLIDING = ["passes only once", "takes a lock file", "takes a lock through a pr
 
 
 @pytest.mark.parametrize("habit", [habit for habit in UNRELIABLE if habit not in COLLIDING])
-def test_a_test_kills_nothing_that(project, habit, monkeypatch):
-    # So that a test need not burn the usual half second, in each of a dozen runs, to count as slow.
-    monkeypatch.setattr(mutant_runner, "CPU_MARGIN", 0.05)
+def test_a_test_kills_nothing_that(project, habit):
     assert_no_kill(project, UNRELIABLE[habit], FEE, mutants=3)
+
+
+SLOW_AT_FIRST = """
+    @functools.cache
+    def warm_up():
+        end = time.process_time() + 0.3
+        while time.process_time() < end:
+            pass
+
+    def test_a():
+        warm_up()
+
+    def test_b():
+        warm_up()
+        fee(1)
+"""
+
+
+def test_a_test_that_is_slow_when_it_runs_first_kills_nothing(project, monkeypatch):
+    # So that it need not burn the usual half second, in each of a dozen runs, to count as slow.
+    monkeypatch.setattr(mutant_runner, "CPU_MARGIN", 0.1)
+    assert_no_kill(project, SLOW_AT_FIRST, COMPLEMENT, mutants=2)
 
 
 @pytest.mark.parametrize("habit", COLLIDING)

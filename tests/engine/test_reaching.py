@@ -1,5 +1,6 @@
 """However a function is defined and reached, its mutants get the status that a fresh run would give them."""
 
+import re
 import sys
 from textwrap import dedent, indent
 
@@ -136,14 +137,27 @@ def assert_passes(report):
     assert {symbol.coverage for symbol in report.symbols} == {1.0}
 
 
-@pytest.mark.parametrize(("code", "body"), DEFINED.values(), ids=DEFINED)
-def test_a_function_is_mutated_however_it_is_defined(project, code, body):
-    assert_passes(project.write({"post/it.py": code}, as_test(body, "from post.it import *")).check())
+def assert_each_passes(project, cases):
+    """Check them all at once, each in a module and a test file of its own."""
+    modules = {f"post/{slug(name)}.py": code for name, (code, _) in cases.items()}
+    for name, (_, test) in cases.items():
+        project.write({f"tests/test_{slug(name)}.py": re.sub(r"(?<=\bpost[./])(it|fee)\b", slug(name), test)})
+    assert_passes(report := project.write(modules).check())
+    assert {each.symbol.partition("::")[0] for each in report.mutants if each.status == "killed"} == set(modules)
 
 
-@pytest.mark.parametrize("body", REACHED.values(), ids=REACHED)
-def test_a_function_is_mutated_however_it_is_reached(project, body):
-    assert_passes(project.write(FEE, as_test(body)).check())
+def slug(name):
+    # With an ending, lest a module be named like a test file.
+    return re.sub(r"\W+", "_", name) + "_case"
+
+
+def test_a_function_is_mutated_however_it_is_defined(project):
+    star = "from post.it import *"
+    assert_each_passes(project, {name: (code, *as_test(body, star).values()) for name, (code, body) in DEFINED.items()})
+
+
+def test_a_function_is_mutated_however_it_is_reached(project):
+    assert_each_passes(project, {name: (*FEE.values(), *as_test(body).values()) for name, body in REACHED.items()})
 
 
 def test_a_script_is_mutated_when_it_is_run_as_a_program(project):

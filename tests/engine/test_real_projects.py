@@ -7,7 +7,7 @@ from unittest import mock
 import pytest
 
 from tracegate_validation.engine import launcher
-from workbench import POSTAGE, STRONG_TESTS, codes
+from workbench import POSTAGE, TESTED_FEE, codes
 
 pytestmark = pytest.mark.usefixtures("no_witnesses")
 CONFTESTS = {
@@ -34,7 +34,7 @@ CONFTESTS = {
 
 @pytest.mark.parametrize("conftest", CONFTESTS.values(), ids=CONFTESTS)
 def test_a_well_tested_change_passes_beside(project, conftest):
-    assert project.commit({"tests/conftest.py": conftest}).write(POSTAGE, STRONG_TESTS).check().verdict == "PASS"
+    assert project.commit({"tests/conftest.py": conftest}).write(TESTED_FEE).check().verdict == "PASS"
 
 
 def test_code_that_catches_a_recursion_error_is_covered(project):

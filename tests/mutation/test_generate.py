@@ -6,9 +6,7 @@ import shlex
 import textwrap
 from collections import Counter
 
-import libcst as cst
 import pytest
-from mutmut.mutation.mutators import mutation_operators
 
 from tracegate_contracts.errors import UnmeasurableError
 from tracegate_validation.mutation.candidate import Part
@@ -58,8 +56,10 @@ def test_a_function_is_mutated_in_its_defaults_statements_and_whole_body(mutants
     ]
 
 
-def whole_file_mutants(code):
+def whole_file_mutants(code, mutation_operators):
     """The slow, obvious way: mutmut's operators on every node of the whole file."""
+    import libcst as cst
+
     module, found = cst.parse_module(code), set()
     nodes = [module]
     for node in nodes:
@@ -81,10 +81,15 @@ REAL = re.sub(r'"[A-Z][^"\n]+"', lambda text: text[0].replace(" ", "_"), inspect
 
 @pytest.mark.parametrize("code", [AWKWARD, REAL], ids=["awkward", "json"])
 def test_the_mutants_are_those_of_mutmut_on_the_whole_file(mutants, code):
+    # Here, since every worker would otherwise spend half a second on it.
+    from mutmut.mutation.mutators import mutation_operators
+
     ours = [each for each in mutants(code) if each.operator in {name for _, name, _ in mutation_operators}]
     # Spaced out, since mutmut's own mutants of cramped code do not all parse.
     spaced = code.replace('(a)if"b"else', '(a) if "b" else').replace("and-1 or", "and -1 or ")
-    assert Counter(ast.dump(ast.parse(each.text)) for each in ours) == Counter(whole_file_mutants(spaced))
+    assert Counter(ast.dump(ast.parse(each.text)) for each in ours) == Counter(
+        whole_file_mutants(spaced, mutation_operators)
+    )
 
 
 @pytest.mark.parametrize("module", [shlex, textwrap])

@@ -1,5 +1,4 @@
 import pytest
-from scipy import stats
 
 from invariants.samples import reference
 from oversight.history import case_of, evidence_of, record
@@ -26,6 +25,9 @@ def sealed(office):
 
 
 def test_wins_losses_and_ties_are_scored_on_the_open_cases_alone(office):
+    # Here, since every worker would otherwise spend a second on it.
+    from scipy import stats
+
     kinds = [(8, "bad")] * 12 + [(8, "good")] * 4 + [(10, "good")] * 4
     names = record(office, [(evidence_of(name, covered), outcome) for name, (covered, outcome) in enumerate(kinds)])
     hidden = sealed(office)

@@ -363,7 +363,7 @@ def test_varied_calls_leave_the_users_files_alone_and_show_no_secret(project, mo
 
 
 def test_explain_searches_further_and_prints_a_test_to_paste(project, monkeypatch):
-    assert "Run `tracegate check` first" in project.run("explain", "abcdef").stderr
+    assert "Run `tracegate check` first" in project.ask("explain", "abcdef").err
     project.write(POSTAGE, WEAK_TESTS)
     report = json.loads(project.run("check", "--format", "json", env={"TRACEGATE_ISOLATION": "none"}).stdout)
     [mutant] = [each for each in report["mutants"] if each["description"] == "`>` becomes `>=`"]
@@ -372,10 +372,10 @@ def test_explain_searches_further_and_prints_a_test_to_paste(project, monkeypatc
     assert mutant["witness"] is None and "postage(20) gives 1; this mutant gives 3." in shown
     assert "against what was asked for" in shown and project.files() == before
     assert kills(project, shown[shown.index("from post.postage") :], mutant["patch"])
-    unknown = project.run("explain", "zzzz")
-    assert unknown.returncode == 2 and "no finding or mutant 'zzzz'" in unknown.stderr
+    unknown = project.ask("explain", "zzzz")
+    assert unknown.status == 2 and "no finding or mutant 'zzzz'" in unknown.err
     project.write({"post/postage.py": "def postage(grams):\n    return 1\n"})
-    stale = project.json("explain", mutant["id"])
+    stale = project.ask("explain", mutant["id"], "--format", "json").json
     assert stale["witness"] is None and "edited since the check" in stale["notes"][0]
 
 
@@ -557,4 +557,4 @@ def test_explain_says_so_when_no_input_tells_the_two_apart(project, monkeypatch)
     tests = "from post.least import least\ndef test_it():\n    assert (least(1, 2), least(2, 1)) == (1, 1)\n"
     report = project.write({"post/least.py": code}, {"tests/test_least.py": tests}).check()
     [mutant] = [each for each in report.mutants if each.description == "`<` becomes `<=`"]
-    assert "None of the tests' own calls tells the two apart" in project.run("explain", mutant.id).stdout
+    assert "None of the tests' own calls tells the two apart" in project.ask("explain", mutant.id).out
