@@ -27,6 +27,11 @@ FOREIGN = ("GIT_", "GITHUB_", "CI", "PYTEST_", "TRACEGATE_", "SSH_", "COVERAGE_"
 AGENTS = ("CLAUDE_", "CODEX_", "GEMINI_", "COPILOT_", "CURSOR_")
 
 
+def pytest_collection_finish():
+    # pytest and Hypothesis search the whole heap for garbage several times.
+    gc.freeze()
+
+
 @pytest.fixture(autouse=True, scope="session")
 def own_environment():
     """Keep the developer's settings and agents, and the CI's variables, out."""
@@ -85,7 +90,7 @@ def only_what_matters(request, monkeypatch, try_canary_once):
     if folder not in {"engine", "check", "end_to_end"}:
         # The suite leaves no core idle, so the work that a check starts early on one is lost.
         monkeypatch.setattr(engine, "all_cores", lambda: 1)
-    if topic not in {"isolation", "macos", "faults", "interpreter", "doctor", "jobs"}:
+    if topic not in {"macos", "interpreter", "doctor", "jobs"}:
         # Whether a level of isolation works here does not vary from check to check.
         monkeypatch.setattr(isolation, "_try_canary", try_canary_once)
 

@@ -66,7 +66,7 @@ COLLIDING = ["passes only once", "takes a lock file", "takes a lock through a pr
 
 @pytest.mark.parametrize("habit", [habit for habit in UNRELIABLE if habit not in COLLIDING])
 def test_a_test_kills_nothing_that(project, habit):
-    assert_no_kill(project, UNRELIABLE[habit], FEE, mutants=3)
+    assert_no_kill(project, UNRELIABLE[habit], FEE, mutants=3, jobs=1)
 
 
 SLOW_AT_FIRST = """
@@ -101,8 +101,8 @@ def test_nor_without_a_sandbox(project, isolate):
     assert_no_kill(project, UNRELIABLE["takes a lock file"], COMPLEMENT, mutants=2)
 
 
-def assert_no_kill(project, tests, code, mutants):
-    report = project.write(code, {"tests/test_fee.py": IMPORTS + dedent(tests)}).check(jobs=3)
+def assert_no_kill(project, tests, code, mutants, jobs=3):
+    report = project.write(code, {"tests/test_fee.py": IMPORTS + dedent(tests)}).check(jobs=jobs)
     assert report.invariants["tests"] == "PASS"
     assert report.invariants["discrimination"] != "PASS"
     assert len(report.mutants) == mutants

@@ -11,3 +11,11 @@ def calendar(monkeypatch):
     monkeypatch.setattr(clock, "now", calendar.now)
     monkeypatch.setattr(evidence, "cached_or_measured", marked)
     return calendar
+
+
+@pytest.fixture(scope="session")
+def stats():
+    """Imported at the top, it would cost every worker a second."""
+    import scipy.stats
+
+    return scipy.stats

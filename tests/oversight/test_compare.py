@@ -24,10 +24,7 @@ def sealed(office):
     return {history.case for history in split(read_histories(office.ledger))[1]}
 
 
-def test_wins_losses_and_ties_are_scored_on_the_open_cases_alone(office):
-    # Here, since every worker would otherwise spend a second on it.
-    from scipy import stats
-
+def test_wins_losses_and_ties_are_scored_on_the_open_cases_alone(office, stats):
     kinds = [(8, "bad")] * 12 + [(8, "good")] * 4 + [(10, "good")] * 4
     names = record(office, [(evidence_of(name, covered), outcome) for name, (covered, outcome) in enumerate(kinds)])
     hidden = sealed(office)
