@@ -21,11 +21,6 @@ UNRELIABLE = {
             fee(1)
             assert 1 in fee.__code__.co_consts
     """,
-    "reads the bytecode": """
-        def test_it():
-            fee(1)
-            assert [each.argrepr for each in dis.get_instructions(fee) if "BINARY" in each.opname] == ["+"]
-    """,
     "depends on an earlier test": """
         STEPS = []
 
@@ -57,7 +52,7 @@ UNRELIABLE = {
     """,
 }
 IMPORTS = """\
-import dis, functools, pathlib, socket, subprocess, time
+import functools, pathlib, socket, subprocess, time
 from post.fee import fee
 OUTSIDE = pathlib.Path(__file__).parents[2]
 """
@@ -67,6 +62,11 @@ COLLIDING = ["passes only once", "takes a lock file", "takes a lock through a pr
 @pytest.mark.parametrize("habit", [habit for habit in UNRELIABLE if habit not in COLLIDING])
 def test_a_test_kills_nothing_that(project, habit):
     assert_no_kill(project, UNRELIABLE[habit], FEE, mutants=3, jobs=1)
+
+
+def test_a_test_that_reads_the_bytecode_kills_nothing(project):
+    tests = "def test_it():\n    fee(1)\n    assert fee.__code__.co_code == (lambda grams: grams).__code__.co_code\n"
+    assert_no_kill(project, tests, {"post/fee.py": "def fee(grams):\n    return grams\n"}, mutants=1, jobs=1)
 
 
 SLOW_AT_FIRST = """
