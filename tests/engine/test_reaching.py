@@ -293,8 +293,8 @@ def test_without_a_safe_fork_each_mutant_gets_a_fresh_interpreter(project, conft
 
 def test_a_suite_that_only_a_fork_or_a_frozen_heap_breaks_is_run_plainly(project):
     project.write(FEE)
-    imports = "import gc, os\nfrom post.fee import fee\nPID = os.getpid()"
-    test = "assert (os.getpid(), gc.get_freeze_count(), fee(1)) == (PID, 0, 2)"
+    imports = "import gc, os, pytest\nfrom post.fee import fee\nPID = os.getpid()"
+    test = "assert os.getpid() == PID and any(each is pytest for each in gc.get_objects()) and fee(1) == 2"
     assert_passes(project.write(as_test(test, imports)).check())
 
 
