@@ -84,9 +84,6 @@ class Office(Project):
         clone.shell("git branch -f main origin/main || true; git remote set-head origin main")
         return clone
 
-    def data(self, *args):
-        return self.ask(*args, "--format", "json").json
-
     def signed(self, *args, by="ana"):
         return self.ask(*args, "--key", self.keys / by)
 

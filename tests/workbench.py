@@ -171,6 +171,9 @@ class Project:
             except SystemExit as end:
                 return Said(end.code, out.getvalue(), err.getvalue())
 
+    def data(self, *args, **options):
+        return self.ask(*args, "--format", "json", **options).json
+
     def json(self, *args, **options):
         return json.loads(self.run(*args, "--format", "json", **options).stdout)
 

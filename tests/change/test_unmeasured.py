@@ -42,5 +42,5 @@ def test_merged_shards_list_the_same_files(project, tmp_path):
     parts = [tmp_path / f"{index}.json" for index in (1, 2)]
     for index, part in enumerate(parts, 1):
         part.write_text(project.ask("check", "--base", "main", "--shard", f"{index}/2", "--format", "json").out)
-    merged = project.ask("merge", "--base", "main", "--format", "json", *parts).json
+    merged = project.data("merge", "--base", "main", *parts)
     assert {file["path"]: file["reason"] for file in merged["not_measured"]} == REASONS

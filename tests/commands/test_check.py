@@ -44,8 +44,8 @@ def test_an_empty_change_passes_and_says_so(project):
     ],
 )
 def test_a_wrong_call_exits_2_with_its_cause(project, args, words):
-    said = project.write(POSTAGE).ask("check", *args)
-    assert (said.status, said.out, words in said.err, "Traceback" in said.err) == (2, "", True, False)
+    done = project.write(POSTAGE).run("check", *args)
+    assert (done.returncode, done.stdout, words in done.stderr, "Traceback" in done.stderr) == (2, "", True, False)
 
 
 @pytest.mark.parametrize(
@@ -124,6 +124,6 @@ def test_the_doctor_knows_a_program_that_is_no_python(project):
 )
 def test_the_doctor_names_one_problem_once_and_goes_on_to_the_tests(project, fault, topic):
     project.shell(fault)
-    checks = project.ask("doctor", "--format", "json", cwd="post").json["checks"]
+    checks = project.data("doctor", cwd="post")["checks"]
     assert [each["topic"] for each in checks if each["status"] == "problem"] == [topic]
     assert "runs 1 test" in [each["detail"] for each in checks]

@@ -375,7 +375,7 @@ def test_explain_searches_further_and_prints_a_test_to_paste(project, monkeypatc
     unknown = project.ask("explain", "zzzz")
     assert unknown.status == 2 and "no finding or mutant 'zzzz'" in unknown.err
     project.write({"post/postage.py": "def postage(grams):\n    return 1\n"})
-    stale = project.ask("explain", mutant["id"], "--format", "json").json
+    stale = project.data("explain", mutant["id"])
     assert stale["witness"] is None and "edited since the check" in stale["notes"][0]
 
 
